@@ -1,0 +1,1 @@
+"""Roles, prompts, tools and the model loop."""

@@ -1,0 +1,1 @@
+"""The GitHub client, and the publisher that makes GitHub show a run."""

@@ -1,0 +1,1 @@
+"""The pure core: entries, workflows, the fold and what follows from it."""

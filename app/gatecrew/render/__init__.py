@@ -1,0 +1,1 @@
+"""Entries and views as Markdown."""

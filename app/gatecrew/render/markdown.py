@@ -1,0 +1,24 @@
+"""Fills the templates. A value is escaped unless a filter has already made it safe."""
+
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from gatecrew.render import text
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("gatecrew"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: value if isinstance(value, text.Safe) else text.plain(str(value)),
+    )
+    templates.filters.update(prose=text.prose, code=text.code, block=text.block, safe=text.Safe)
+    return templates
+
+
+def fill(template: str, /, **values: object) -> text.Safe:
+    return text.Safe(_templates().get_template(template).render(values).strip() + "\n")

@@ -1,0 +1,1 @@
+"""Moves a run forward. It knows neither GitHub nor the queues."""

@@ -1,0 +1,1 @@
+"""GitHub and a scripted model on loopback, for the tests and the demo."""

@@ -1,0 +1,1 @@
+"""What the App reacts to: one file for each webhook event, and the commands."""
