@@ -1,0 +1,137 @@
+"""Whether a person's command may decide a gate, and what the decision does."""
+
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+from gatecrew.pipeline.entries import Cancelled, Decision, Resumed
+from gatecrew.pipeline.gates import Choice, Gate
+from gatecrew.pipeline.intents import Source
+from gatecrew.pipeline.outcomes import accept_work
+from gatecrew.pipeline.routing import carry_on, go_back, go_on
+from gatecrew.pipeline.state import Decided, Done, State
+from gatecrew.pipeline.usage import Usage
+
+NAME_THE_GATE_FOR = timedelta(seconds=30)
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """Why not, and what would work. The text is Markdown, and all of it is the host's."""
+
+    text: str
+
+
+def decide(
+    state: State, choice: Choice, by: str, text: str = "", named: str = "", source: Source | None = None
+) -> Decision | Resumed | Refusal:
+    """The entry for a command from someone with write access. One typed at a prompt has no source."""
+    if state.merged:
+        return Refusal("The pull request is merged, so this run has nothing left to decide.")
+    if state.cancelled:
+        asked_at = state.cancelled.asked_at
+        if choice != "retry" or (source and asked_at and source.at < asked_at):
+            return Refusal("This run is cancelled. `/retry` takes it up where it stopped.")
+        return Resumed(by=by, text=text)
+    gate = state.open_gate
+    if gate is None:
+        return Refusal(_no_gate(state))
+    if source and (refusal := _out_of_turn(state, gate, choice, named, source)):
+        return Refusal(refusal)
+    if named and named != gate.name:
+        return Refusal(f"The open gate is {gate.name}, not {named}. {_answers(gate)}")
+    if choice not in gate.choices:
+        return Refusal(f"`/{choice}` does not answer the {gate.name} gate. {_answers(gate)}")
+    return Decision(gate=gate.id, choice=choice, by=by, text=text)
+
+
+def _no_gate(state: State) -> str:
+    if state.stage is None:
+        return "Every gate has been decided. `/cancel` withdraws the release decision."
+    if state.ready:
+        return (
+            "No gate is open: the code has changed since, or the gate was decided. I will ask when one opens."
+        )
+    return (
+        "No gate is open, and the crew is at work. I will ask when one opens; `/status` says where it stands."
+    )
+
+
+def _out_of_turn(state: State, gate: Gate, choice: Choice, named: str, source: Source) -> str:
+    if gate.shown_at is None or not (
+        source.id > gate.comment if source.kind == "comment" else source.at > gate.shown_at
+    ):
+        return (
+            f"That was written before the {gate.name} gate's comment, and things may have changed since. "
+            "Read that comment, then answer it."
+        )
+    if source.kind != "comment" and not (state.head and source.commit == state.head.commit):
+        return "That review is of another commit: the branch has changed since. Answer the gate in a comment."
+    just_replaced = state.gates_shown > 1 and source.at - gate.shown_at < NAME_THE_GATE_FOR
+    if just_replaced and choice == "approve" and choice in gate.choices and not named:
+        return f"The {gate.name} gate has only just replaced another. If you mean it, say `/approve {gate.name}`."
+    return ""
+
+
+def _answers(gate: Gate) -> str:
+    return f"It takes {', '.join(f'`/{choice}`' for choice in gate.choices)} or `/cancel`."
+
+
+def decided(state: State, decision: Decision) -> State:
+    gate = state.open_gate
+    if gate is None or gate.id != decision.gate or decision.choice not in gate.choices:
+        return state
+    state = replace(state, decisions=(*state.decisions, Decided(gate, state.code, decision)))
+    state = noted(state, decision.by, decision.text)
+    if gate is state.holdup:
+        return _guided(carry_on(replace(state, holdup=None)), decision)
+    if decision.choice == "reject" and not (decision.text or gate.kind.plain_rejection):
+        return replace(state, cancelled=Cancelled(at=decision.at, reason=f"Rejected by {decision.by}"))
+    if gate.kind.in_workflows:
+        return _at_stage_gate(state, gate, decision)
+    return _at_host_gate(state, gate, decision)
+
+
+def noted(state: State, by: str, text: str) -> State:
+    return replace(state, notes=(*state.notes, (by, text))) if text else state
+
+
+def _sent_back_by(gate: Gate, decision: Decision) -> str:
+    verb = "answered" if decision.choice == "answer" else "rejected the work"
+    words = "Their words are in the notes." if decision.text else gate.kind.plain_rejection
+    return f"{decision.by} {verb} at the {gate.name} gate. {words}"
+
+
+def _at_stage_gate(state: State, gate: Gate, decision: Decision) -> State:
+    if decision.choice in gate.kind.passes:
+        return go_on(state, (decision.choice,))
+    target = state.workflow.stages[state.cursor].back[decision.choice]
+    measured = tuple(done for done in state.history if done.result.evidence and gate.kind.settles_evidence)
+    state = replace(state, sent_back={}, streaks={})
+    return go_back(state, target, _sent_back_by(gate, decision), measured[-1:])
+
+
+def _at_host_gate(state: State, gate: Gate, decision: Decision) -> State:
+    results = tuple(end for end in state.ended.values() if isinstance(end, Done))
+    if gate.name == "paths":
+        if decision.choice == "approve":
+            return accept_work(state, results[0])
+        # The rest of the work is kept. The stage's owner starts from it, with the protected files put back.
+        return replace(go_back(state, gate.back, _sent_back_by(gate, decision)), draft=state.draft)
+    if gate.back:
+        return go_back(replace(state, sent_back={}, streaks={}), gate.back, gate.reason, results)
+    if gate.name == "budget":
+        state = replace(state, spent_since_grant=Usage())
+    complete = len(results) == len(state.ended)
+    kept = {} if complete else {done.part: done for done in results}
+    state = carry_on(replace(state, gate=None, ended=kept))
+    return _guided(state, decision) if state.stage and state.stage.measure else state
+
+
+def _guided(state: State, decision: Decision) -> State:
+    """No agent is at work to hear the guidance, so it goes to the one that owns the code."""
+    writer = state.workflow.writer
+    if not decision.text or writer is None or state.cursor <= writer:
+        return state
+    reason = f"The run stopped, and {decision.by} gave guidance, which is in the notes."
+    # What could not be pushed is not tried again until the guidance has been followed.
+    return replace(go_back(state, state.workflow.stages[writer].name, reason), shipment=None)

@@ -1,0 +1,49 @@
+"""The names of a run's branch, and of the files that it commits there."""
+
+import re
+import unicodedata
+
+from gatecrew.pipeline.entries import Document
+from gatecrew.pipeline.names import BRANCH_PREFIX
+
+FOLDER = "docs/briefs"
+_FLAGS = re.compile(r"\n<!-- gatecrew: ([\w ]+) -->\n\Z")
+
+
+def run_name(number: int, title: str) -> str:
+    plain = unicodedata.normalize("NFKD", title.casefold()).encode("ascii", "ignore").decode()
+    slug = "-".join(re.findall(r"[a-z0-9]+", plain.replace("'", "")))
+    if len(slug) > 40:
+        slug = slug[:41].rpartition("-")[0] or slug[:40]
+    return f"{number}-{slug or 'change'}"
+
+
+def branch_of(name: str) -> str:
+    return BRANCH_PREFIX + name
+
+
+def _padded(name: str) -> tuple[str, str]:
+    number, _, slug = name.partition("-")
+    return number.zfill(3), slug
+
+
+def folder_of(name: str) -> str:
+    return "{}/{}-{}".format(FOLDER, *_padded(name))
+
+
+def document(name: str, index: int, part: str, file: str, text: str, flags: tuple[str, ...]) -> Document:
+    number, slug = _padded(name)
+    file = file or f"{number}.{index:02}-{part}-{slug}.md"
+    marker = f"\n<!-- gatecrew: {' '.join(flags)} -->\n" if flags else ""
+    return Document(path=f"{folder_of(name)}/{file}", part=part, text=text + marker, flags=flags)
+
+
+def read_back(name: str, path: str, text: str, named: dict[str, str]) -> Document | None:
+    """The document at `path`, if this run could have written it. `named` gives the stage of each fixed name."""
+    number, slug = _padded(name)
+    file = path.removeprefix(folder_of(name) + "/")
+    numbered = re.fullmatch(rf"{number}\.\d+-([\w-]+)-{re.escape(slug)}\.md", file)
+    part = numbered[1] if numbered else named.get(file)
+    marker = _FLAGS.search(text)
+    flags = tuple(marker[1].split()) if marker else ()
+    return Document(path=path, part=part, text=text, flags=flags) if part else None
