@@ -1,0 +1,62 @@
+"""One piece of work for one role, and what it takes to play it."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Protocol
+
+from pydantic import BaseModel
+
+from gatecrew.agents import catalog
+from gatecrew.agents.briefing import Briefing, compose
+from gatecrew.pipeline.usage import Usage
+from gatecrew.pipeline.value import Problem
+
+if TYPE_CHECKING:
+    from gatecrew.workspace.sandbox import Ran
+    from gatecrew.workspace.worktree import WorkTree
+
+
+class AgentFailed(Problem):
+    """The agent gave no result. What it wrote so far is still in the work tree."""
+
+
+async def _acceptable(result: BaseModel) -> str:
+    return ""
+
+
+@dataclass(frozen=True)
+class Assignment:
+    role: catalog.Role
+    task: catalog.TaskKind
+    briefing: Briefing
+    tree: WorkTree
+    refusal: Callable[[str], str]
+    """Why a path may not be written, or "" if it may."""
+    set_up: Callable[[], Awaitable[Ran]] | None = None
+    """Awaited before the first command, so that a stage that runs nothing pays nothing, and again on request."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    check: Callable[[BaseModel], Awaitable[str]] = _acceptable
+    """Why a result is not acceptable, or "" if it is."""
+
+    @property
+    def prompt(self) -> str:
+        return str(compose(self.role, self.task, self.briefing))
+
+    @property
+    def result_type(self) -> type[BaseModel]:
+        return catalog.result_type(self.task)
+
+
+class Meter(Protocol):
+    async def check(self) -> None:
+        """Awaited before each request to a model. Raises when the budget is spent."""
+
+    async def record(self, usage: Usage) -> None:
+        """Awaited after each response, whatever becomes of the stage."""
+
+
+class Player(Protocol):
+    async def play(self, assignment: Assignment, meter: Meter) -> BaseModel:
+        """Gives an instance of `assignment.result_type` that passed `assignment.check`."""

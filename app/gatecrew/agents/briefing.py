@@ -1,0 +1,101 @@
+"""What an agent is told, and the prompt that is made of it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from gatecrew.agents.catalog import Role, TaskKind
+from gatecrew.agents.filemap import file_map
+from gatecrew.agents.wording import data, sendable, shorten
+from gatecrew.pipeline.intents import Task
+
+
+@dataclass(frozen=True)
+class Briefing:
+    task: Task
+    context: Mapping[str, str] = field(default_factory=dict)
+    """The default branch's AGENTS.md and its like, by path."""
+    paths: Sequence[str] = ()
+    """Every file of the tree."""
+    files: Mapping[str, str] = field(default_factory=dict)
+    """Files handed over to save searching, the most useful first."""
+    documents: Sequence[tuple[str, str]] = ()
+    """The title and Markdown of the brief, the spec and earlier reports."""
+    notes: Sequence[tuple[str, str]] = ()
+    """The login and words of people with write access."""
+    commands: Mapping[str, str] = field(default_factory=dict)
+    diff: str = ""
+    unread: Sequence[str] = ()
+    """Changed files that the diff leaves out, each with the reason."""
+    evidence: str = ""
+    feedback: Sequence[str] = ()
+    """Why this stage is running again."""
+    writes: str = ""
+    """What this stage may change, in words."""
+    round: int = 0
+
+
+class Allowance(NamedTuple):
+    """Characters for the parts that only save an agent some looking. No other part is ever cut."""
+
+    context: int
+    map: int
+    files: int
+
+
+AMPLE = Allowance(context=48_000, map=8000, files=80_000)
+ALLOWANCES = (AMPLE, Allowance(12_000, 3000, 12_000), Allowance(2000, 800, 2000), Allowance(1000, 400, 0))
+
+
+class Prompt(NamedTuple):
+    """In order of how widely each part is shared, since providers cache prefixes."""
+
+    system: str
+    run: str
+    """The same for every stage of a run."""
+    stage: str
+    """The same for every role that is given this task, such as the four reviewers."""
+    role: str
+
+    def __str__(self) -> str:
+        return "".join(self)
+
+
+def compose(role: Role, task: TaskKind, briefing: Briefing, allowance: Allowance = AMPLE) -> Prompt:
+    values = {
+        **vars(briefing),
+        "role": role,
+        "kind": task,
+        "context": {
+            path: shorten(text, allowance.context // len(briefing.context))
+            for path, text in sorted(briefing.context.items())
+        },
+        "map": file_map(briefing.paths, allowance.map),
+        "handed": _handed_over(briefing.files, allowance.files),
+    }
+    parts = (_templates().get_template(f"{part}.md").render(values) for part in Prompt._fields)
+    return Prompt(*(sendable(part).strip() + "\n\n" for part in parts))
+
+
+def _handed_over(files: Mapping[str, str], room: int) -> dict[str, str]:
+    handed = {}
+    for path, text in files.items():
+        if len(text) <= room:
+            handed[path] = text
+            room -= len(text)
+    return handed
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("gatecrew", "prompts/briefing"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["data"] = data
+    return templates

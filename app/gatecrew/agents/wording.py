@@ -1,0 +1,44 @@
+"""How text reaches a model: the host's own phrases, and everyone else's as data."""
+
+import hashlib
+import json
+from functools import cache
+from importlib.resources import files
+
+from ruamel.yaml import YAML
+
+PROMPTS = files("gatecrew") / "prompts"
+
+
+@cache
+def _phrases() -> dict[str, dict[str, str]]:
+    phrases: dict[str, dict[str, str]] = YAML(typ="safe").load((PROMPTS / "phrases.yml").read_bytes())
+    return phrases
+
+
+def phrase(key: str, /, **values: object) -> str:
+    """The text under `section.name` in prompts/phrases.yml."""
+    section, name = key.split(".")
+    return _phrases()[section][name].format(**values)
+
+
+def sendable(text: str) -> str:
+    """A name that is not UTF-8 holds lone surrogates, which no request can carry."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def data(text: str, label: str) -> str:
+    """Untrusted text, unchanged, between tags whose name it does not hold. The same text gets the same tags."""
+    text = sendable(text).removesuffix("\n")
+    digest = hashlib.sha256(text.encode()).hexdigest()
+    tag = next(name for size in (6, len(digest)) if (name := f"data-{digest[:size]}") not in text)
+    quoted = json.dumps(sendable(label), ensure_ascii=False).replace("<", r"\u003c").replace(">", r"\u003e")
+    return f"<{tag} of={quoted}>\n{text}\n</{tag}>"
+
+
+def shorten(text: str, limit: int) -> str:
+    """Cuts the middle, since the start says what ran and the end says how it went."""
+    if len(text) <= limit:
+        return text
+    head, tail = limit // 3, limit - limit // 3
+    return "\n".join([text[:head], phrase("tools.cut", count=len(text) - limit), text[-tail:]])

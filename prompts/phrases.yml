@@ -1,0 +1,55 @@
+# What the host says to a model, outside the prompt. Braces are filled in by str.format.
+
+descriptions: # Sent with every request, so each word counts.
+  read: Read a file, or its lines from start to end. The line numbers are not part of the text.
+  list: List files, all or by folder or glob (src, *.py).
+  search: Find lines that match a regular expression, in all files or by folder or glob.
+  edit: Replace exact text in a file. old must occur once, unless all is true.
+  write: Create a file, or replace all of its text.
+  delete: Delete a file.
+  run: Run a shell command in the repository's root. It has no network and no git history.
+  set_up: Install the project's dependencies again, after you changed a manifest.
+  finish: Hand in your result. This ends your work.
+
+result:
+  headline: The outcome, in one sentence.
+  document: Markdown for people, with no top-level heading.
+  requires: "{needed} may not be empty when {flag} is true"
+
+tools:
+  cut: "[{count} characters cut here]"
+  missing: There is no such file. Use list or search to find it.
+  folder: That is a folder. Use list to see its files.
+  refused: "That was refused: {why}"
+  closed: "You may not change that file: {why}"
+  binary: That file is binary ({size} bytes).
+  empty: The file is empty.
+  past_end: The file has {total} lines. Ask for a range within that.
+  more: Lines {start}-{end} of {total}. Read on with start={next}.
+  not_utf8: >-
+    This file is not UTF-8. Write each character outside ASCII as its byte in the file's own
+    encoding, in the form that read shows (\xe9).
+  no_change: old and new are the same, so nothing would change.
+  no_match: old is not in the file. Read the file, and copy the text exactly.
+  near_match: "old is not in the file. Copy it exactly, with its indentation and without line numbers. The nearest text:\n{near}"
+  many_matches: old occurs {count} times, at lines {lines}. Add neighbouring lines to pick one, or set all.
+  edited: Edited at line {lines}.
+  written: Written.
+  deleted: Deleted.
+  nothing_found: Nothing found. Ignored files and installed dependencies are left out.
+  more_found: There is more. Narrow the pattern or the glob.
+  exited: Exit status {status}.
+  stopped: "Stopped at the limit on {limit}."
+  set_up_failed: "Set-up failed, so dependencies may be missing. {outcome}\nYour command:"
+
+loop:
+  no_call: Reply with a tool call. When you are done, call finish.
+  unknown_tool: "There is no such tool. Choose from: {names}."
+  invalid: "Those arguments are not valid. Put this right and call again:\n{faults}"
+  too_long: Your reply ran past {tokens} tokens and was cut off, so nothing was done. Do less in one reply.
+  refused: "That result cannot be accepted. Put this right and call finish again:\n{why}"
+  premature: Another call in this reply failed. Look at that before you finish.
+  repeated: You have made this same call {count} times with nothing new between. Do something else, or finish.
+  forgotten: "[Removed to save room.]"
+  dropped: "[Your first {count} steps were removed to save room. Their changes to files stand.]"
+  changed: "Files that you have changed:\n{paths}"
