@@ -1,0 +1,69 @@
+"""Takes the effects out of text: what hides from a reader, and what GitHub or a bot would act on.
+
+GitHub finds mentions after it has decoded escapes and entities, and bots read the raw text, so no
+Markdown escape stops both. A zero-width space inside the trigger does, and reads the same.
+"""
+
+import re
+
+BREAK = "\u200b"
+
+# Controls, lone surrogates, and what Unicode calls default ignorable: bidi, tags, fillers, selectors.
+INVISIBLE = (
+    r"\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f"
+    r"\u200b-\u200f\u202a-\u202e\u2060-\u206f\u3164\ud800-\udfff\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb"
+    r"\U00013430-\U0001343f\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff"
+)
+_NOT_ASCII = rf"[^\x00-\x7f\s{INVISIBLE}]"
+# Persian, Indic scripts and emoji are spelled with single joiners, whose effect a reader does see.
+_SPELLING = rf"(?<={_NOT_ASCII})(?:\ufe0f?[\u200c\u200d](?={_NOT_ASCII})|\ufe0f)"
+_UNSEEN = re.compile(rf"({_SPELLING})|\x1b\[[0-9;]*[mK]|[{INVISIBLE}]")
+_LINE_END = re.compile(r"\r\n?|[\v\f\x85\u2028\u2029]")
+
+_STYLE = "[*_~]*+"
+_KEYWORD = "|".join(_STYLE.join(word) for word in ("close", "fix", "resolve"))
+_ISSUE = r"(?:[\w.\\-]{0,100}+(?:/[\w.\\-]{1,200}+)?#\d|gh-\d|[\w.:/\\-]{1,300}/(?:issues|pull)/\d)"
+_CLOSING = rf"(?:{_KEYWORD})(?:{_STYLE}[esd]){{0,2}}+[\W_]+?(?:{_ISSUE}|(?<=\[).{{0,300}}?\]\({_ISSUE})"
+# In code, `@name` is mostly a decorator or a package that people copy, so only a bot's name is broken.
+_BOT = (
+    r"[\w-]{0,39}(?:bot|-ai|-agent)|all-contributors|bors|claude|coderabbit(?:ai)?|codex|copilot|cursor"
+    r"|devin|gatecrew|gemini|greptile(?:ai)?|mergify(?:io)?|openhands|renovate"
+)
+# These act wherever they stand, in code too: a squash merge copies a description into the commit message.
+# Each pattern ends where the break goes.
+_TRIGGERS = re.compile(
+    "|".join(
+        [
+            rf"(?<![a-z0-9])(?={_CLOSING}).",
+            rf"@(?=(?:{_BOT})(?![a-z0-9_]|[./(]\w))",
+            r"^[^\S\n]*+/(?=[a-z][\w-]*+[.!?,:]*+(?:\s|$))",
+            r"^[^\S\n]*+(?=bors:? |atlantis (?:plan|apply|unlock)).",
+            r"<(?=!--\s*gatecrew)",
+            r"\[(?:s(?=kip[ _-]\w+\\?\])|\w(?=\w*[ _-]skip\\?\])|n(?=o[ _-]ci\\?\]))",
+            r"s(?=kip-checks ?:)|(?<=\*)n(?=o_ci\\?\*)",
+        ]
+    ),
+    re.IGNORECASE | re.MULTILINE,
+)
+_MENTION = re.compile(r"(?<![A-Za-z0-9])@(?=\w|$)")
+_ADDRESS = re.compile(r"https?://\S+")
+
+
+def legible(text: str) -> str:
+    """The text without the characters that nobody sees, and with one kind of line ending."""
+    return _UNSEEN.sub(r"\1", _LINE_END.sub("\n", text))
+
+
+def one_line(text: str) -> str:
+    return " ".join(legible(text).split())
+
+
+def defuse(raw: str) -> str:
+    """Breaks closing keywords, calls to bots, our own markers and requests to skip CI."""
+    return _TRIGGERS.sub(rf"\g<0>{BREAK}", raw)
+
+
+def unmention(text: str) -> str:
+    """Breaks every mention, and keeps web and e-mail addresses working."""
+    text = _ADDRESS.sub(lambda address: address[0].replace("@", "%40"), text)
+    return _MENTION.sub(f"@{BREAK}", text)
