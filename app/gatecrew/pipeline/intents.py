@@ -70,6 +70,7 @@ class Unlabelled(Value):
     number: int
     sender: str
     at: datetime
+    label: str = ""
 
 
 class Changed(Value):

@@ -1,0 +1,73 @@
+"""POST /webhook: verify, read, hand over, reply."""
+
+import asyncio
+import hmac
+from collections.abc import Awaitable, Callable
+from urllib.parse import unquote_to_bytes
+
+import structlog
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import PlainTextResponse, Response
+
+from gatecrew.handlers import Malformed, read
+from gatecrew.pipeline.intents import Asked
+from gatecrew.pipeline.value import Problem
+
+MAX_BYTES = 25 * 1024 * 1024
+# Up to this size a delivery is usually read sooner than a thread could take it over.
+_SMALL_BYTES = 32 * 1024
+
+log = structlog.get_logger()
+
+
+def webhook(
+    secret: str, accept: Callable[[str, Asked], Awaitable[None]]
+) -> Callable[[Request], Awaitable[Response]]:
+    """`accept` gets each delivery that asks for something, and returns once that is safely stored."""
+    if not secret.strip():
+        raise Problem("Without a secret anyone could send webhooks. Set GATECREW_WEBHOOK_SECRET.")
+
+    async def endpoint(request: Request) -> Response:
+        try:
+            if (body := await _body(request)) is None:
+                return PlainTextResponse("The body is over 25 MB.", 413)
+            signature = f"sha256={hmac.digest(secret.encode(), body, 'sha256').hex()}"
+            if not hmac.compare_digest(
+                signature.encode(), request.headers.get("x-hub-signature-256", "").encode()
+            ):
+                return PlainTextResponse("The signature does not match GATECREW_WEBHOOK_SECRET.", 401)
+            small = len(body) <= _SMALL_BYTES
+            guid, asked = _read(request, body) if small else await asyncio.to_thread(_read, request, body)
+        except (Malformed, ClientDisconnect) as error:
+            return PlainTextResponse(str(error), 400)
+        if not asked.intents:
+            return PlainTextResponse(asked.reason)
+        try:
+            await accept(guid, asked)
+        except Exception:
+            log.exception("delivery not stored", delivery=guid)
+            return PlainTextResponse("The delivery could not be stored. Send it again.", 503)
+        return PlainTextResponse("Accepted.", 202)
+
+    return endpoint
+
+
+async def _body(request: Request) -> bytes | None:
+    declared = request.headers.get("content-length", "")
+    if declared.isdecimal() and int(declared) > MAX_BYTES:
+        return None
+    body = bytearray()
+    async for chunk in request.stream():
+        if len(body) + len(chunk) > MAX_BYTES:
+            return None
+        body += chunk
+    return bytes(body)
+
+
+def _read(request: Request, body: bytes) -> tuple[str, Asked]:
+    event, guid = request.headers.get("x-github-event"), request.headers.get("x-github-delivery")
+    if not event or not guid:
+        raise Malformed("A delivery needs the X-GitHub-Event and X-GitHub-Delivery headers.")
+    if body.startswith(b"payload="):  # the form content type, whose one field holds the JSON
+        body = unquote_to_bytes(body.removeprefix(b"payload=").partition(b"&")[0].replace(b"+", b" "))
+    return guid, read(event, body)

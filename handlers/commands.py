@@ -1,0 +1,144 @@
+"""The commands, and the one parser for every kind of comment."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from gatecrew.handlers.visible import code_lines, unquoted, visible
+from gatecrew.pipeline.gates import GATES
+from gatecrew.pipeline.intents import CommandName
+from gatecrew.render.defuse import INVISIBLE
+
+
+@dataclass(frozen=True)
+class Usage:
+    argument: str
+    help: str
+    decides: bool = True
+    takes_text: bool = False
+
+
+COMMANDS: dict[CommandName, Usage] = {
+    "approve": Usage("[gate]", "Say yes to the open gate. Name the gate to be sure which one you answer."),
+    "reject": Usage(
+        "[why]", "Say no to the open gate. A reason sends the work back with it.", takes_text=True
+    ),
+    "manual": Usage("", "At the release gate: commit a deployment guide, and deploy nothing."),
+    "answer": Usage(
+        "TEXT", "Answer the tech lead. A link to a comment adopts that comment.", takes_text=True
+    ),
+    "retry": Usage("[guidance]", "Go on from where the run stopped.", takes_text=True),
+    "cancel": Usage("", "Stop the run.", takes_text=True),
+    "status": Usage("", "Say where the run stands, and what it waits for.", decides=False),
+    "help": Usage("", "List these commands.", decides=False),
+}
+
+
+@dataclass(frozen=True)
+class Parsed:
+    kind: CommandName | Literal["unclear"]
+    gate: str = ""
+    text: str = ""
+    """What follows the command or, for `unclear`, the reply in Markdown."""
+    bare: bool = True
+
+
+_NAMES = "|".join(COMMANDS)
+_WORD_ENDS = r"(?![\w/-]|\.\w)"
+_CANDIDATE = re.compile(
+    rf"^(?:[^\S\n]|[{INVISIBLE}])*+/(?=(?a:gatecrew|{_NAMES}){_WORD_ENDS})", re.IGNORECASE | re.MULTILINE
+)
+_COMMAND = re.compile(
+    rf"(?P<prefix>gatecrew\b[:,]?[^\S\n]*/?)?(?P<name>(?a:{_NAMES}){_WORD_ENDS})?(?P<rest>.*)",
+    re.IGNORECASE | re.DOTALL,
+)
+# Each line that might be a command gets a number between these private-use characters.
+_OPEN, _CLOSE = "\U0010fffc", "\U0010fffd"
+_NUMBER = re.compile(f"/{_OPEN}([0-9]+){_CLOSE}")
+# Outlook and its kin put the earlier message below a header, with no `>`.
+_EMAIL_HEADER = r"-{2,} ?(?:Original|Forwarded) Message ?-{2,}|(?:_{10,}\n)?\**From:.*\n\**(?:Sent|Date|To):"
+_EMAIL_WROTE = r"On .{1,200}(?:\n.{0,200})?wrote: *$"
+_EARLIER_EMAIL = re.compile(rf"^(?:{_EMAIL_HEADER}|{_EMAIL_WROTE}(?!\s*>))", re.IGNORECASE | re.MULTILINE)
+_QUOTED_EMAIL = re.compile(rf"^{_EMAIL_WROTE}(?:\n(?:>.*)?$)*+\Z", re.MULTILINE)
+# No list could hold every way to take an approval back, so this one holds what plainly does not.
+_HARMLESS = re.compile(
+    r"\b(?:the|gate|lgtm|looks (?:good|great)(?: to me)?|thanks|thank you|please|yes|ship it)\b"
+    r"|:(?:\+1|rocket|shipit|tada|thumbsup):|[\s.,:!`\"'*👍🚀🎉✅\ufe0f\U0001f3fb-\U0001f3ff]"
+)
+
+
+def help_table() -> str:
+    rows = (f"| `{f'/{name} {usage.argument}'.strip()}` | {usage.help} |" for name, usage in COMMANDS.items())
+    return "\n".join(["| command | effect |", "| --- | --- |", *rows])
+
+
+def parse(text: str) -> tuple[Parsed, ...]:
+    """The commands in a comment, in order, or one `unclear` if they cannot all be obeyed."""
+    found = list(dict.fromkeys(filter(None, map(_command, _sections(text)))))
+    if unclear := [command for command in found if command.kind == "unclear"]:
+        return (replace(unclear[0], bare=all(command.bare for command in found)),)
+    deciding = [command for command in found if command.kind != "unclear" and COMMANDS[command.kind].decides]
+    bare = all(command.bare for command in deciding)
+    said = list(dict.fromkeys(f"`{f'/{command.kind} {command.gate}'.strip()}`" for command in deciding))
+    if len(said) > 1:
+        reply = f"That comment holds {' and '.join(said)}, so I did nothing. Send one in a new comment."
+        return (Parsed("unclear", text=reply, bare=bare),)
+    commands: dict[str, Parsed] = {}
+    for command in found:
+        first = commands.setdefault(command.kind, replace(command, text=""))
+        joined = f"{first.text}\n\n{command.text}".strip()
+        commands[command.kind] = replace(first, text=joined, bare=first.bare and command.bare)
+    return tuple(commands.values())
+
+
+def _sections(text: str) -> Iterator[str]:
+    """The visible text from just after each command's slash up to the next command."""
+    text = re.sub(r"\r\n?", "\n", text)
+    if not _CANDIDATE.search(text):
+        return
+    text = _before_earlier_email(text.replace(_OPEN, "\ufffd"))
+    # The whole comment is parsed, as GitHub parses it, and the numbers tell which lines came through.
+    numbered = _CANDIDATE.sub(lambda line: f"{line[0]}{_OPEN}{line.start()}{_CLOSE}", text)
+    own = set(_NUMBER.findall(unquoted(numbered)))
+    shown = _NUMBER.sub(lambda number: number[0] if number[1] in own else "/", visible(numbered))
+    for section in _NUMBER.split(shown)[2::2]:
+        yield _QUOTED_EMAIL.sub("", section).strip()
+
+
+def _before_earlier_email(text: str) -> str:
+    headers = [header.start() for header in _EARLIER_EMAIL.finditer(text)]
+    code = code_lines(text) if headers else set()
+    return text[: next((at for at in headers if text.count("\n", 0, at) not in code), None)]
+
+
+def _command(section: str) -> Parsed | None:
+    match = _COMMAND.match(section)
+    if not match or not (match["prefix"] or match["name"]):
+        return None
+    bare, rest = not match["prefix"], match["rest"]
+    line = rest.partition("\n")[0].lower()
+    kind = next((name for name in COMMANDS if name == (match["name"] or "").lower()), None)
+    if kind is None and line.strip(" .?!"):
+        names = ", ".join(f"`{name}`" for name in COMMANDS)
+        return Parsed("unclear", text=f"I don't know that command. `/gatecrew` takes {names}.", bare=bare)
+    if kind in ("approve", "manual"):
+        return replace(_consent(kind, _HARMLESS.sub(" ", line).split()), bare=bare)
+    text = re.sub(r"^[.,:!]+(?=\s|$)|^:", "", rest).strip() if kind and COMMANDS[kind].takes_text else ""
+    if kind == "answer" and not text:
+        return Parsed("unclear", text="Put your answer after the command: `/answer TEXT`.", bare=bare)
+    return Parsed(kind or "help", text=text, bare=bare)
+
+
+def _consent(kind: CommandName, words: list[str]) -> Parsed:
+    if not words:
+        return Parsed(kind)
+    if kind == "approve" and len(words) == 1 and words[0] in GATES:
+        return Parsed(kind, gate=words[0])
+    gates = ", ".join(f"`{name}`" for name in GATES)
+    naming = f", or with only the gate's name ({gates})" if kind == "approve" else ""
+    reply = (
+        f"I did nothing, since the words after `/{kind}` might qualify it. To say yes, write `/{kind}` "
+        f"on a line of its own{naming}. To say no, write `/reject` and why."
+    )
+    return Parsed("unclear", text=reply)

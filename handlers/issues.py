@@ -1,0 +1,59 @@
+"""Labels that start and cancel a run, and issues that go away."""
+
+from pydantic import AwareDatetime
+
+from gatecrew.handlers.payloads import Delivery, Issue, Numbered, Payload
+from gatecrew.handlers.registry import Answer, on
+from gatecrew.pipeline.intents import Changed, Start, Unlabelled
+from gatecrew.pipeline.names import TRIGGER, is_trigger
+
+
+class Label(Payload):
+    name: str
+
+
+class LabelledIssue(Issue):
+    updated_at: AwareDatetime
+
+
+class Labelling(Delivery):
+    issue: LabelledIssue
+    label: Label | None = None
+    """GitHub leaves it out when the label itself was deleted."""
+
+    @property
+    def name(self) -> str:
+        return self.label.name if self.label else ""
+
+
+class Ended(Delivery):
+    issue: Numbered
+
+
+@on("issues", "labeled")
+def labelled(delivery: Labelling) -> Answer:
+    issue, sender = delivery.issue, delivery.sender.login
+    return _ignored(delivery) or [
+        Start(number=issue.number, sender=sender, at=issue.updated_at, label=delivery.name, task=issue.task())
+    ]
+
+
+@on("issues", "unlabeled")
+def unlabelled(delivery: Labelling) -> Answer:
+    issue, sender = delivery.issue, delivery.sender.login
+    return _ignored(delivery) or [
+        Unlabelled(number=issue.number, sender=sender, at=issue.updated_at, label=delivery.name)
+    ]
+
+
+@on("issues", "closed", "deleted", "transferred")
+def ended(delivery: Ended) -> Answer:
+    return [Changed(number=delivery.issue.number, sender=delivery.sender.login)]
+
+
+def _ignored(delivery: Labelling) -> str:
+    if not is_trigger(delivery.name):
+        return f"The label is neither {TRIGGER} nor {TRIGGER}:<workflow>."
+    if delivery.issue.is_pull:
+        return "A label on a pull request asks for nothing."
+    return "A bot's label asks for nothing." if delivery.sender.is_bot else ""

@@ -1,0 +1,79 @@
+"""The few fields of GitHub's payloads that we read. All others are ignored, so new ones break nothing."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from gatecrew.handlers.visible import visible
+from gatecrew.pipeline import intents
+from gatecrew.render.defuse import one_line
+
+Id = Annotated[int, Field(ge=0, lt=2**63)]
+# Four times GitHub's own limit, to bound the time spent parsing.
+Body = Annotated[str | None, Field(max_length=262_144)]
+
+
+class Payload(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Identified(Payload):
+    id: Id
+
+
+class User(Payload):
+    login: str
+    type: str = "User"
+
+    @property
+    def is_bot(self) -> bool:
+        return self.type == "Bot" or self.login.endswith("[bot]")
+
+
+class Repository(Identified):
+    full_name: str
+    default_branch: str
+    private: bool
+
+
+class InRepository(Payload):
+    repository: Repository
+    installation: Identified | None = None
+
+    @property
+    def installation_id(self) -> int:
+        return self.installation.id if self.installation else 0
+
+    def place(self) -> intents.Repository:
+        return intents.Repository(**dict(self.repository), installation=self.installation_id)
+
+
+class Delivery(InRepository):
+    sender: User
+
+
+class Numbered(Payload):
+    number: Id
+
+
+class Issue(Numbered):
+    title: str
+    body: Body = None
+    user: User | None = None
+    pull_request: object = None
+
+    @property
+    def is_pull(self) -> bool:
+        return self.pull_request is not None
+
+    def task(self) -> intents.Task:
+        # GitHub shows a title as plain text, so only unseen characters can hide in it.
+        author = self.user.login if self.user else ""
+        return intents.Task(title=one_line(self.title), body=visible(self.body or ""), author=author)
+
+
+class Remark(Identified):
+    """A comment or a review."""
+
+    body: Body = None
+    user: User | None = None

@@ -1,0 +1,155 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gatecrew.handlers.commands import COMMANDS, Parsed, help_table, parse
+from gatecrew.render.text import block, code, plain, prose
+
+seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
+PIECES = [*"`>-#*<[]/ \n\t\ufeff", "\n", "\n\n", "\r\n", "```", "<!--", "-->", "<pre>", "a", "/gatecrew "]
+comments = st.lists(st.sampled_from(PIECES + [f"/{name}" for name in COMMANDS]), max_size=14).map("".join)
+
+
+@pytest.mark.parametrize(
+    "comment",
+    [
+        *[
+            "/approve",
+            "/Approve \r\nlooks good",
+            "\ufeff/approve",
+            "   /approve",
+            "/approve.",
+            "\xa0/APPROVE!",
+        ],
+        *[
+            "Nice.\n/approve",
+            "Nice.\r/approve",
+            "> /reject\n\n/approve",
+            "- a point\n/approve",
+            "/approve\n/approve",
+        ],
+        *[
+            "/approve LGTM, thanks! 👍",
+            "/approve <!-- no -->",
+            "<!-- a -->\n/approve",
+            "/approve\n-- \nmaintainer",
+        ],
+        *["```\n/reject\n```\n/approve", "On Monday, gatecrew wrote:\n> /reject\n\n/approve"],
+        "/approve\n\n________________________________\nFrom: gatecrew\nSent: Monday\n\n/reject why",
+    ],
+)
+def test_approval_as_people_type_it(comment):
+    assert parse(comment) == (Parsed("approve"),)
+
+
+@pytest.mark.parametrize(
+    "comment",
+    [
+        *[
+            "> /approve",
+            "> quoted\n/approve",
+            "```\n/approve\n```",
+            "~~~\n/approve",
+            "    /approve",
+            "`/approve`",
+        ],
+        *[
+            "`a\n/approve\n`",
+            "<!--\n/approve\n-->",
+            "a <!--\n/approve\n-->",
+            "<div>\n<!--\n\n/approve",
+            "\\/approve",
+        ],
+        *["<pre>\n/approve\n</pre>", "<blockquote>\n\n/approve\n\n</blockquote>", "<details>\n\n/approve"],
+        *[
+            "![\n/approve\n](x)",
+            '[a](x "\n/approve\n")',
+            "[a]:\n/approve",
+            "[^1]: note\n/approve",
+            "~~a\n/approve~~",
+        ],
+        *[
+            "I will /approve later",
+            "/approved",
+            "/approve-all",
+            "/usr/bin/env",
+            "/status.json",
+            "/help/me",
+            "/lgtm",
+        ],
+        *["/approve<!-- -->d", "\u200b```\n<!--\n/approve\n-->", "&#47;approve", "- /approve", ""],
+        *["Thanks\n\n-----Original Message-----\n/approve", "Hm\n\nOn Monday, gatecrew wrote:\n\n/approve"],
+    ],
+)
+def test_what_only_looks_like_a_command_asks_for_nothing(comment):
+    assert parse(comment) == ()
+
+
+@pytest.mark.parametrize(
+    ("comment", "hint"),
+    [
+        *[
+            (f"/approve{rest}", "/reject")
+            for rest in (" cancel", " no", "?", " 👎", " if CI passes", " plan release")
+        ],
+        ("/approve relase", "`release`"),
+        ("/manual not yet", "/reject"),
+        ("/approve\n/manual", "`/approve` and `/manual`"),
+        ("/approve plan\n/approve release\n/status", "`/approve plan` and `/approve release`"),
+        ("/answer <!-- yes -->", "/answer TEXT"),
+        ("/gatecrew nonsense", "`retry`"),
+    ],
+)
+def test_what_cannot_be_obeyed_gets_one_reply_that_names_what_would_work(comment, hint):
+    (command,) = parse(comment)
+    assert command.kind == "unclear"
+    assert hint in command.text
+
+
+@pytest.mark.parametrize(
+    ("comment", "expected"),
+    [
+        ("/gatecrew  Approve `Plan`.", [Parsed("approve", gate="plan", bare=False)]),
+        ("/gatecrew", [Parsed("help", bare=False)]),
+        ("/reject.", [Parsed("reject")]),
+        ("/reject: too slow\r\nand large", [Parsed("reject", text="too slow\nand large")]),
+        (
+            "/retry .env is <!-- secretly -->fine\n/status",
+            [Parsed("retry", text=".env is fine"), Parsed("status")],
+        ),
+        ("/answer\n```\nFrom: a\nTo: b\n```", [Parsed("answer", text="```\nFrom: a\nTo: b\n```")]),
+        ("/answer one\n/answer two", [Parsed("answer", text="one\n\ntwo")]),
+        ("/answer yes\n\nOn Monday, gatecrew wrote:\n> Cents?\n>\n> /answer", [Parsed("answer", text="yes")]),
+        (
+            "/answer\nLike this:\n\n```html\n<!-- a -->\n/cancel\n```\n\n> Cents?\n\nYes, é.",
+            [Parsed("answer", text="Like this:\n\n```html\n<!-- a -->\n/cancel\n```\n\n> Cents?\n\nYes, é.")],
+        ),
+    ],
+)
+def test_gates_prefixes_and_text(comment, expected):
+    assert list(parse(comment)) == expected
+
+
+@seeded
+@given(comments)
+def test_line_endings_and_a_bom_change_nothing_and_a_comment_decides_at_most_once(comment):
+    comment = comment.replace("\r\n", "\n").lstrip("\ufeff")
+    commands = parse(comment)
+    assert parse("\ufeff" + comment.replace("\n", "\r\n")) == commands
+    assert sum(command.kind not in ("status", "help") for command in commands) <= 1
+
+
+@seeded
+@given(comments)
+def test_quoted_or_rendered_by_us_no_text_is_a_command(comment):
+    quoted = "\n".join(f"> {line}" for line in comment.splitlines())
+    assert [
+        parse(text) for text in (quoted, prose(comment), plain(comment), block(comment), code(comment))
+    ] == [()] * 5
+
+
+def test_the_docs_hold_the_same_table_as_help():
+    assert help_table() in (Path(__file__).parents[2] / "docs" / "commands.md").read_text()
+    assert parse(help_table()) == ()
