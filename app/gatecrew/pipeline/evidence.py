@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from gatecrew.pipeline.value import Value
 
 # Where several apply, the latest wins.
@@ -27,6 +29,51 @@ class Expectation(Value):
     after: str = ""
 
 
+class Failure(Value):
+    """What a test or a command printed when it failed."""
+
+    name: str
+    output: str
+
+
+class Survivor(Value):
+    """A deliberate fault in a changed line that no test noticed."""
+
+    path: str
+    line: int
+    diff: str
+
+
+class Uncovered(Value):
+    path: str
+    lines: tuple[int, ...]
+
+
+class Strength(Value):
+    """How well the tests pin down the changed lines."""
+
+    score: int | None = None
+    """From 0 to 100: the mean of the shares of mutants caught and of lines run. None if neither is known."""
+    mutants_made: int = 0
+    mutants_tried: int = 0
+    mutants_caught: int = 0
+    lines_measured: int = 0
+    lines_run: int = 0
+
+
+class Scan(Value):
+    name: str
+    passed: bool
+    summary: str
+    blocking: bool = False
+    detail: str = ""
+
+
+class NotRun(Value):
+    name: str
+    why: str
+
+
 class Evidence(Value):
     verdict: EvidenceVerdict
     headline: str
@@ -36,3 +83,25 @@ class Evidence(Value):
     already_failing: tuple[str, ...] = ()
     changed_expectations: tuple[Expectation, ...] = ()
     marks: tuple[Mark, ...] = ()
+    flaky: tuple[str, ...] = ()
+    """Tests that both failed and passed on the new code, and never failed on the old."""
+    failures: tuple[Failure, ...] = ()
+    passed: int = 0
+    skipped: int = 0
+    commands: tuple[str, ...] = ()
+    """The test commands that ran."""
+    surviving_mutants: tuple[Survivor, ...] = ()
+    uncovered: tuple[Uncovered, ...] = ()
+    strength: Strength = Strength()
+    scans: tuple[Scan, ...] = ()
+    not_run: tuple[NotRun, ...] = ()
+    caveats: tuple[str, ...] = ()
+    """What this measurement, in particular, cannot show."""
+    awaits_ci: tuple[str, ...] = ()
+    """Only the changed tests ran here: the verdict stands once these CI checks have passed."""
+    left_out: dict[str, int] = Field(default_factory=dict)
+    """For each list that was cut to keep the ledger small, how many more there were."""
+
+    def count(self, field: str) -> int:
+        """The length of a list before it was cut."""
+        return len(getattr(self, field)) + self.left_out.get(field, 0)
