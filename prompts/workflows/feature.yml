@@ -1,5 +1,5 @@
 feature:
-  brief: {agent: tech-lead}
+  brief: {agent: tech-lead, describes: true}
   questions: {gate: questions, when: brief.unclear, back: {answer: brief}}
   spec: {agent: architect}
   design: {agent: designer, when: brief.user_facing}

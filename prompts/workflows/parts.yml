@@ -15,7 +15,7 @@ checked:
   events: {pushed: evidence}
 
 released:
-  summary: {agent: tech-lead}
+  summary: {agent: tech-lead, describes: true}
   ci: {measure: checks, when: evidence.awaits_ci, back: {failed: $fix}, max: 3}
   release: {gate: release, back: {reject: $fix}}
   guide: {agent: devops, when: release.manual, file: deployment_guide.md}

@@ -51,9 +51,7 @@ def _no_gate(state: State) -> str:
         return (
             "No gate is open: the code has changed since, or the gate was decided. I will ask when one opens."
         )
-    return (
-        "No gate is open, and the crew is at work. I will ask when one opens; `/status` says where it stands."
-    )
+    return "No gate is open. The crew is at work, and I will ask when one opens."
 
 
 def _out_of_turn(state: State, gate: Gate, choice: Choice, named: str, source: Source) -> str:
@@ -80,7 +78,7 @@ def decided(state: State, decision: Decision) -> State:
     gate = state.open_gate
     if gate is None or gate.id != decision.gate or decision.choice not in gate.choices:
         return state
-    state = replace(state, decisions=(*state.decisions, Decided(gate, state.code, decision)))
+    state = replace(state, decisions=(*state.decisions, Decided(state.position, gate, state.code, decision)))
     state = noted(state, decision.by, decision.text)
     if gate is state.holdup:
         return _guided(carry_on(replace(state, holdup=None)), decision)

@@ -76,8 +76,9 @@ class Result(Timed):
     tree: str = ""
     """The code as an agent left it, if it changed."""
     written: tuple[str, ...] = ()
+    """The files to hold, if its stage holds them."""
     protected: tuple[str, ...] = ()
-    """Those of the written files that a person must agree to."""
+    """The changed files that a person must agree to."""
     findings: tuple[Finding, ...] = ()
     evidence: Evidence | None = None
 

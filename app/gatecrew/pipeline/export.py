@@ -38,8 +38,16 @@ def document(name: str, index: int, part: str, file: str, text: str, flags: tupl
     return Document(path=f"{folder_of(name)}/{file}", part=part, text=text + marker, flags=flags)
 
 
+def title(document: Document) -> str:
+    return document.text.partition("\n")[0].lstrip("# ")
+
+
+def body(document: Document) -> str:
+    return _FLAGS.sub("", document.text).partition("\n")[2].strip()
+
+
 def read_back(name: str, path: str, text: str, named: dict[str, str]) -> Document | None:
-    """The document at `path`, if this run could have written it. `named` gives the stage of each fixed name."""
+    """The document at `path`, if this run could have written it. `named` maps fixed names to stages."""
     number, slug = _padded(name)
     file = path.removeprefix(folder_of(name) + "/")
     numbered = re.fullmatch(rf"{number}\.\d+-([\w-]+)-{re.escape(slug)}\.md", file)

@@ -10,7 +10,7 @@ from gatecrew.pipeline.decisions import decided, noted
 from gatecrew.pipeline.entries import Entry
 from gatecrew.pipeline.gates import Gate
 from gatecrew.pipeline.outcomes import step_ended
-from gatecrew.pipeline.routing import carry_on, enter
+from gatecrew.pipeline.routing import carry_on, enter, ship
 from gatecrew.pipeline.state import Head, State
 
 
@@ -101,7 +101,8 @@ def _pushed(state: State, entry: entries.Pushed) -> State:
     if before and before.commit != entry.commit:
         state = replace(state, former_heads=(*state.former_heads, before.commit))
     if ours and ours.code == entry.code:
-        return replace(state, shipment=None if state.shipment == ours else state.shipment)
+        state = replace(state, shipment=None if state.shipment == ours else state.shipment)
+        return state if entry.code == state.code else ship(state, documents=False)
     known = before.code if before else state.started.code
     if entry.code == known:
         # The same code, so its verdicts stand. But no decision crosses a push.

@@ -34,9 +34,8 @@ def _exported(state: State, done: Done) -> State:
         return state
     flags = done.result.flags if done.stage.agent else ()
     index = len(state.documents) + 1
-    document = export.document(
-        state.started.name, index, done.part, done.stage.file, done.result.document, flags
-    )
+    text = f"# {done.result.title}\n\n{done.result.document}"
+    document = export.document(state.started.name, index, done.part, done.stage.file, text, flags)
     return replace(state, documents=(*state.documents, document))
 
 
@@ -119,6 +118,8 @@ def _escalate(state: State, reason: str, back: str) -> State:
 
 def _withhold(state: State, stage: Stage) -> State:
     """Any document written since the last push may quote the code, so those go with it."""
+    if state.shipment and state.shipment.code == state.code:
+        state = replace(state, shipment=None)
     shown = state.shipment or state.head
     state = replace(state, documents=state.documents[: shown.documents if shown else 0])
     reason = "A review found a security weakness."

@@ -23,6 +23,7 @@ class Done:
 
 @dataclass(frozen=True)
 class Decided:
+    position: int
     gate: Gate
     code: Code
     decision: Decision

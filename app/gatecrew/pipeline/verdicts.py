@@ -95,21 +95,20 @@ def verdict(state: State) -> Verdict:
         return Verdict(conclusion, f"Waiting for {gate.kind.waits_for}")
     if state.stage or state.shipment:
         return Verdict(None, "The crew is at work")
-    if not state.head or state.head.code != state.code:
-        return Verdict("failure", "The branch does not hold the code that was checked")
-    found = standings(state, state.code)
+    code = state.head.code if state.head else state.started.code
+    found = standings(state, code)
     if lacking := [check for check in CHECKS if check not in found or found[check].conclusion != "success"]:
         return Verdict("failure", f"Not passed for this code: {', '.join(lacking)}")
     after_code = state.workflow.stages[state.workflow.writer or 0 :]
-    if any(stage.gate and not stage.when and not _passed(state, stage.gate) for stage in after_code):
+    if any(stage.gate and not stage.when and not _passed(state, stage.gate, code) for stage in after_code):
         return Verdict("failure", "The code changed after its gate was decided")
     return Verdict("success", "Evidence, reviews and gates have passed")
 
 
-def _passed(state: State, gate: str) -> bool:
+def _passed(state: State, gate: str, code: Code) -> bool:
     return any(
         decided.gate.name == gate
-        and decided.code == state.code
+        and decided.code == code
         and decided.decision.choice in decided.gate.kind.passes
         for decided in state.decisions
     )

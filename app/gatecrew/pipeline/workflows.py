@@ -38,6 +38,8 @@ class Stage(Value):
     writes: Names = ()
     file: str = ""
     """A fixed name for this stage's document, in place of a numbered one."""
+    describes: bool = False
+    """Its document becomes the pull request's description."""
     holds: bool = False
     """The files that it writes are closed to later stages until they have passed."""
     blind: bool = False

@@ -1,0 +1,158 @@
+"""The ledgers: reading one as a state, and adding to it."""
+
+import secrets
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Mapping
+from datetime import date
+from typing import TypeVar
+
+from pydantic import TypeAdapter
+from sqlalchemy import Connection, delete, func, insert, select, update
+
+from gatecrew.pipeline import export
+from gatecrew.pipeline.entries import Entry, Merged, Spend, Started, Timed
+from gatecrew.pipeline.fold import apply, fold
+from gatecrew.pipeline.intents import Repository
+from gatecrew.pipeline.state import State
+from gatecrew.pipeline.usage import Usage
+from gatecrew.store import tables
+from gatecrew.store.database import Database
+from gatecrew.store.runs import Run, touch
+
+T = TypeVar("T")
+Packs = Mapping[str, bytes]
+Alongside = Callable[[Connection], None]
+_ENTRY: TypeAdapter[Entry] = TypeAdapter(Entry)
+_FOLDED_RUNS = 512
+
+
+class Ledgers:
+    def __init__(self, database: Database, moved: Callable[[str], None] = lambda run: None) -> None:
+        """`moved` hears of each run that has something new to act on."""
+        self._database = database
+        self._moved = moved
+        self._folded: OrderedDict[str, State] = OrderedDict()
+
+    async def start(
+        self, repository: Repository, started: Started, code: Packs = {}, alongside: Alongside | None = None
+    ) -> Run:
+        run = Run(secrets.token_hex(8), repository, export.branch_of(started.name))
+        row = {
+            "id": run.id,
+            "repository_id": repository.id,
+            "installation": repository.installation,
+            "repository": repository.model_dump_json(),
+            "created_at": time.time(),
+            "number": started.number,
+            "branch": run.branch,
+            "head": "",
+            **dict.fromkeys(("pull", "version", "publish_failures"), 0),
+        }
+
+        def change(connection: Connection) -> None:
+            connection.execute(insert(tables.runs).values(row))
+            _store(connection, run.id, started, fold([started]), code, alongside)
+
+        await self._database.write(change)
+        self._moved(run.id)
+        return run
+
+    async def entries(self, run: str) -> list[Entry]:
+        return await self._database.read(lambda connection: _entries(connection, run, after=-1))
+
+    async def state(self, run: str) -> State:
+        known = self._folded.get(run)
+        return self._keep(run, await self._database.read(lambda connection: _state(connection, run, known)))
+
+    async def append(self, run: str, entry: Entry, code: Packs = {}) -> None:
+        await self.update(run, lambda state: entry, code=code)
+
+    async def update(
+        self,
+        run: str,
+        decide: Callable[[State], T],
+        code: Packs = {},
+        alongside: Alongside | None = None,
+    ) -> T:
+        """Append what `decide` makes of the latest state, if it is an entry.
+
+        `code` (packs by tree) and `alongside` go into the same transaction.
+        """
+        known = self._folded.get(run)
+
+        def change(connection: Connection) -> tuple[T, State]:
+            state = _state(connection, run, known)
+            made = decide(state)
+            if isinstance(made, Timed):
+                entry = _ENTRY.validate_python(made)
+                state = apply(state, entry)
+                _store(connection, run, entry, state, code, alongside)
+            return made, state
+
+        made, state = await self._database.write(change)
+        self._keep(run, state)
+        if isinstance(made, Timed) and not isinstance(made, Spend):
+            self._moved(run)
+        return made
+
+    async def pack(self, run: str, tree: str) -> bytes | None:
+        query = select(tables.packs.c.pack).filter_by(run=run, tree=tree)
+        pack: bytes | None = await self._database.read(lambda connection: connection.scalar(query))
+        return pack
+
+    async def spent_since(self, day: date) -> Usage:
+        """By all runs. Only what budgets count is filled in."""
+        spend = tables.spend.c
+        query = select(func.sum(spend.usd), func.sum(spend.unpriced_tokens)).where(
+            spend.day >= day.isoformat()
+        )
+        usd, tokens = await self._database.read(lambda connection: connection.execute(query).one())
+        return Usage(usd=usd or 0, unpriced_tokens=tokens or 0)
+
+    def _keep(self, run: str, state: State) -> State:
+        self._folded[run] = state
+        self._folded.move_to_end(run)
+        if len(self._folded) > _FOLDED_RUNS:
+            self._folded.popitem(last=False)
+        return state
+
+
+def _entries(connection: Connection, run: str, after: int) -> list[Entry]:
+    column = tables.entries.c
+    query = select(column.entry).where(column.run == run, column.position > after).order_by(column.position)
+    return [_ENTRY.validate_json(entry) for entry in connection.scalars(query)]
+
+
+def _state(connection: Connection, run: str, known: State | None) -> State:
+    if known is None:
+        return fold(_entries(connection, run, after=-1))
+    for entry in _entries(connection, run, after=known.position):
+        known = apply(known, entry)
+    return known
+
+
+def _store(
+    connection: Connection, run: str, entry: Entry, state: State, code: Packs, alongside: Alongside | None
+) -> None:
+    row = {"run": run, "position": state.position, "entry": entry.model_dump_json()}
+    connection.execute(insert(tables.entries).values(row))
+    for tree, pack in code.items():
+        connection.execute(delete(tables.packs).filter_by(run=run, tree=tree))
+        connection.execute(insert(tables.packs).values(run=run, tree=tree, pack=pack))
+    if alongside:
+        alongside(connection)
+    if isinstance(entry, Spend):
+        _count(connection, entry)
+        return
+    touch(connection, run, pull=state.pull, head=state.head.commit if state.head else "")
+    if isinstance(entry, Merged):
+        connection.execute(delete(tables.packs).filter_by(run=run))
+
+
+def _count(connection: Connection, entry: Spend) -> None:
+    day, spend = entry.at.date().isoformat(), tables.spend.c
+    usd, tokens = entry.usage.usd, entry.usage.unpriced_tokens
+    more = update(tables.spend).values(usd=spend.usd + usd, unpriced_tokens=spend.unpriced_tokens + tokens)
+    if not connection.execute(more.filter_by(day=day)).rowcount:
+        connection.execute(insert(tables.spend).values(day=day, usd=usd, unpriced_tokens=tokens))

@@ -1,0 +1,63 @@
+"""The first tables."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "1"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "runs",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("repository_id", sa.BigInteger, nullable=False),
+        sa.Column("installation", sa.BigInteger, nullable=False),
+        sa.Column("repository", sa.Text, nullable=False),
+        sa.Column("created_at", sa.Double, nullable=False),
+        sa.Column("number", sa.Integer, nullable=False),
+        sa.Column("branch", sa.Text, nullable=False),
+        sa.Column("pull", sa.Integer, nullable=False),
+        sa.Column("head", sa.Text, nullable=False),
+        sa.Column("version", sa.Integer, nullable=False),
+        sa.Column("advance_at", sa.Double, index=True),
+        sa.Column("publish_at", sa.Double, index=True),
+        sa.Column("publish_failures", sa.Integer, nullable=False),
+        sa.UniqueConstraint("repository_id", "branch", name="one_run_per_branch"),
+        sa.Index("runs_by_issue", "repository_id", "number"),
+        sa.Index("runs_by_pull", "repository_id", "pull"),
+        sa.Index("runs_by_head", "repository_id", "head"),
+    )
+    for table, key, value in (
+        ("entries", sa.Column("position", sa.Integer, primary_key=True), ("entry", sa.Text)),
+        ("packs", sa.Column("tree", sa.Text, primary_key=True), ("pack", sa.LargeBinary)),
+        ("published", sa.Column("key", sa.Text, primary_key=True), ("value", sa.Text)),
+    ):
+        run = sa.Column("run", sa.Text, sa.ForeignKey("runs.id"), primary_key=True)
+        op.create_table(table, run, key, sa.Column(*value, nullable=False))
+    op.create_table(
+        "inbox",
+        sa.Column("sequence", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+        sa.Column("key", sa.Text, nullable=False),
+        sa.Column("subject", sa.Text, nullable=False),
+        sa.Column("received_at", sa.Double, nullable=False),
+        sa.Column("repository", sa.Text),
+        sa.Column("intent", sa.Text, nullable=False),
+        sa.Column("handle_at", sa.Double, index=True),
+        sa.Column("reply", sa.Text),
+        sa.Column("reply_at", sa.Double, index=True),
+        sa.Column("failures", sa.Integer, nullable=False),
+        sa.UniqueConstraint("key", name="one_row_per_intent"),
+        sa.Index("inbox_by_subject", "subject", "sequence"),
+    )
+    op.create_table(
+        "spend",
+        sa.Column("day", sa.Text, primary_key=True),
+        sa.Column("usd", sa.Double, nullable=False),
+        sa.Column("unpriced_tokens", sa.BigInteger, nullable=False),
+    )
+    op.create_table(
+        "commands",
+        sa.Column("repository_id", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("commands", sa.Text, nullable=False),
+    )

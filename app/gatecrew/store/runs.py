@@ -1,0 +1,120 @@
+"""Finding runs, and what is due for them."""
+
+import json
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlalchemy import ColumnElement, Connection, delete, insert, or_, select, update
+
+from gatecrew.pipeline.intents import Repository
+from gatecrew.store import tables
+from gatecrew.store.database import Database
+
+_runs = tables.runs.c
+Duty = Literal["advance", "publish"]
+
+
+@dataclass(frozen=True)
+class Run:
+    id: str
+    repository: Repository
+    branch: str
+    version: int = 0
+    """Goes up whenever there is something new to act on."""
+    publish_failures: int = 0
+    publish_at: float | None = None
+
+
+def touch(connection: Connection, run: str, **values: object) -> None:
+    """Note that the run must be advanced and published."""
+    now = time.time()
+    due = {"version": _runs.version + 1, "advance_at": now, "publish_at": now}
+    connection.execute(update(tables.runs).where(_runs.id == run).values({**due, **values}))
+
+
+class Runs:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def _where(self, *conditions: ColumnElement[bool]) -> list[Run]:
+        query = select(tables.runs).where(*conditions).order_by(_runs.created_at)
+        return [
+            Run(
+                row.id,
+                Repository.model_validate_json(row.repository),
+                row.branch,
+                row.version,
+                row.publish_failures,
+                row.publish_at,
+            )
+            for row in await self._database.read(lambda connection: connection.execute(query).all())
+        ]
+
+    async def get(self, run: str) -> Run | None:
+        return next(iter(await self._where(_runs.id == run)), None)
+
+    async def about(self, repository: int, number: int = 0, branch: str = "", commit: str = "") -> list[Run]:
+        """The runs that have any of these as their issue, pull request, branch or head, oldest first."""
+        wanted = ((_runs.number, number), (_runs.pull, number), (_runs.branch, branch), (_runs.head, commit))
+        matches = [column == value for column, value in wanted if value]
+        return await self._where(_runs.repository_id == repository, or_(*matches)) if matches else []
+
+    async def of_installation(self, installation: int) -> list[Run]:
+        return await self._where(_runs.installation == installation)
+
+    async def due(self, duty: Duty) -> list[str]:
+        query = select(_runs.id).where(_runs[f"{duty}_at"] <= time.time())
+        return await self._database.read(lambda connection: list(connection.scalars(query)))
+
+    async def done(self, run: Run, duty: Duty, again_in: float | None = None) -> None:
+        """The duty is done for this version of the run. A later version stays due."""
+        values: dict[str, object] = {f"{duty}_at": None if again_in is None else time.time() + again_in}
+        if duty == "publish":
+            values["publish_failures"] = 0
+        change = update(tables.runs).where(_runs.id == run.id, _runs.version == run.version).values(values)
+        await self._database.write(lambda connection: connection.execute(change))
+
+    async def publish_later(self, run: Run, seconds: float) -> None:
+        values = {"publish_at": time.time() + seconds, "publish_failures": run.publish_failures + 1}
+        change = update(tables.runs).filter_by(id=run.id).values(values)
+        await self._database.write(lambda connection: connection.execute(change))
+
+    async def look_again(self, run: str) -> None:
+        await self._database.write(lambda connection: touch(connection, run))
+
+    async def relocate(self, repository: Repository) -> None:
+        """A repository keeps its id when it is renamed, transferred or made public."""
+        described = repository.model_dump_json()
+        stale = (_runs.repository_id == repository.id) & (_runs.repository != described)
+        change = (
+            update(tables.runs)
+            .where(stale)
+            .values(repository=described, installation=repository.installation)
+        )
+        await self._database.write(lambda connection: connection.execute(change))
+
+    async def published(self, run: str) -> dict[str, str]:
+        query = select(tables.published.c.key, tables.published.c.value).where(tables.published.c.run == run)
+        return await self._database.read(lambda connection: dict(connection.execute(query).tuples().all()))
+
+    async def note_published(self, run: str, key: str, value: str) -> None:
+        def change(connection: Connection) -> None:
+            connection.execute(delete(tables.published).filter_by(run=run, key=key))
+            connection.execute(insert(tables.published).values(run=run, key=key, value=value))
+
+        await self._database.write(change)
+
+    async def commands(self, repository: int) -> Mapping[str, str] | None:
+        query = select(tables.commands.c.commands).filter_by(repository_id=repository)
+        stored = await self._database.read(lambda connection: connection.scalar(query))
+        return json.loads(stored) if stored else None
+
+    async def remember_commands(self, repository: int, commands: Mapping[str, str]) -> None:
+        def change(connection: Connection) -> None:
+            connection.execute(delete(tables.commands).filter_by(repository_id=repository))
+            row = {"repository_id": repository, "commands": json.dumps(dict(commands))}
+            connection.execute(insert(tables.commands).values(row))
+
+        await self._database.write(change)

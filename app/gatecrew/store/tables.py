@@ -1,0 +1,99 @@
+"""The tables. A change here needs a migration. Times are seconds since the epoch."""
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+metadata = MetaData()
+
+# All but `repository` is either derived from the ledger, to find a run by, or says what is due.
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("repository_id", BigInteger, nullable=False),
+    Column("installation", BigInteger, nullable=False),
+    Column("repository", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("number", Integer, nullable=False),
+    Column("branch", Text, nullable=False),
+    Column("pull", Integer, nullable=False),
+    Column("head", Text, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("advance_at", Double, index=True),
+    Column("publish_at", Double, index=True),
+    Column("publish_failures", Integer, nullable=False),
+    UniqueConstraint("repository_id", "branch", name="one_run_per_branch"),
+    Index("runs_by_issue", "repository_id", "number"),
+    Index("runs_by_pull", "repository_id", "pull"),
+    Index("runs_by_head", "repository_id", "head"),
+)
+
+entries = Table(
+    "entries",
+    metadata,
+    Column("run", Text, ForeignKey("runs.id"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("entry", Text, nullable=False),
+)
+
+# Code as git packs, so that work which is not on GitHub yet survives the loss of a mirror.
+packs = Table(
+    "packs",
+    metadata,
+    Column("run", Text, ForeignKey("runs.id"), primary_key=True),
+    Column("tree", Text, primary_key=True),
+    Column("pack", LargeBinary, nullable=False),
+)
+
+# What the publisher last wrote. Only a cache: without it, the publisher looks on GitHub.
+published = Table(
+    "published",
+    metadata,
+    Column("run", Text, ForeignKey("runs.id"), primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+)
+
+inbox = Table(
+    "inbox",
+    metadata,
+    Column("sequence", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("key", Text, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("received_at", Double, nullable=False),
+    Column("repository", Text),
+    Column("intent", Text, nullable=False),
+    Column("handle_at", Double, index=True),
+    Column("reply", Text),
+    Column("reply_at", Double, index=True),
+    Column("failures", Integer, nullable=False),
+    UniqueConstraint("key", name="one_row_per_intent"),
+    Index("inbox_by_subject", "subject", "sequence"),
+)
+
+spend = Table(
+    "spend",
+    metadata,
+    Column("day", Text, primary_key=True),
+    Column("usd", Double, nullable=False),
+    Column("unpriced_tokens", BigInteger, nullable=False),
+)
+
+# Commands that an agent worked out and the host confirmed.
+commands = Table(
+    "commands",
+    metadata,
+    Column("repository_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("commands", Text, nullable=False),
+)

@@ -1,0 +1,80 @@
+"""A run driven by hand, one entry at a time."""
+
+from datetime import UTC, datetime, timedelta
+
+from gatecrew.pipeline import entries
+from gatecrew.pipeline.decisions import Refusal, decide
+from gatecrew.pipeline.findings import Finding
+from gatecrew.pipeline.fold import apply, fold
+from gatecrew.pipeline.intents import Source, Task
+from gatecrew.pipeline.steps import next_steps
+from gatecrew.stages.library import workflow
+
+NOON = datetime(2030, 1, 1, 12, tzinfo=UTC)
+PASSING = {"change": ("proven",), "suite": ("works",), "checks": ("passed",), None: ()}
+
+
+def blocker(category):
+    return Finding(category=category, severity="blocker", title="t", failure="f", fix="")
+
+
+class Ledger:
+    def __init__(self, *flags):
+        code = entries.Code(tree="base", base="c0", base_branch="main")
+        task = Task(title="Fix it", body="")
+        started = entries.Started(
+            task=task,
+            workflow=workflow("feature"),
+            by="maintainer",
+            number=42,
+            name="42-fix-it",
+            code=code,
+            flags=flags,
+        )
+        self.state = fold([started])
+        self.pushes = []
+
+    @property
+    def parts(self):
+        return [step.part for step in next_steps(self.state)]
+
+    def add(self, entry):
+        self.state = apply(self.state, entry)
+        if (shipment := self.state.shipment) and not self.state.holdup:
+            commit = f"c{len(self.pushes) + 1}"
+            self.pushes.append(shipment)
+            self.state = apply(self.state, entries.Committed(commit=commit, shipment=shipment.id))
+            self.state = apply(self.state, entries.Pushed(commit=commit, code=shipment.code))
+        if (gate := self.state.open_gate) and not gate.shown_at:
+            self.state = apply(self.state, entries.Shown(gate=gate.id, comment=100, created_at=NOON))
+
+    def end(self, part, **fields):
+        """Pass every step until `part` is running, and end that one as given."""
+        self.pass_until(part)
+        step = next(step for step in next_steps(self.state) if step.part == part)
+        tree = f"tree-{self.state.position}" if step.stage.writes else ""
+        usual = {
+            "title": part,
+            "headline": "h",
+            "document": "d",
+            "flags": PASSING[step.stage.measure],
+            "tree": tree,
+        }
+        self.add(entries.Result(step=step.id, **{**usual, **fields}))
+
+    def pass_until(self, part=None):
+        while self.parts and part not in self.parts:
+            self.end(self.parts[0])
+
+    def review(self, **findings):
+        self.pass_until("code")
+        for lens in self.parts:
+            self.end(lens, findings=findings.get(lens, ()))
+
+    def command(self, choice, text="", named="", seconds=60):
+        source = Source(kind="comment", id=101, at=NOON + timedelta(seconds=seconds))
+        entry = decide(self.state, choice, "maintainer", text, named, source)
+        if isinstance(entry, Refusal):
+            return entry.text
+        self.add(entry)
+        return ""

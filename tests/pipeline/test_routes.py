@@ -1,0 +1,144 @@
+import pytest
+
+from gatecrew.pipeline import entries, export
+from gatecrew.pipeline.steps import next_steps
+from gatecrew.pipeline.verdicts import verdict
+from tests.pipeline.ledger import Ledger, blocker
+
+
+def test_a_run_of_one_round_pushes_the_plan_and_then_the_round_with_its_summary():
+    run = Ledger()
+    run.pass_until()
+
+    parts = [[document.part for document in run.state.documents[: push.documents]] for push in run.pushes]
+    assert parts[0] == ["brief", "spec"]
+    assert parts[1][-5:] == ["code", "security", "performance", "fidelity", "summary"]
+    assert len(parts) == 2
+    assert run.state.documents[0].path == "docs/briefs/042-fix-it/042.01-brief-fix-it.md"
+    assert run.state.gate.name == "release"
+
+
+def test_only_a_change_that_users_see_is_designed():
+    run = Ledger()
+    run.end("brief", flags=("user_facing",))
+    run.end("spec")
+
+    assert run.parts == ["design"]
+
+
+def test_a_category_is_named_when_it_returns_and_stops_the_run_the_third_time():
+    run = Ledger()
+    run.review(code=(blocker("concurrency"),))
+    assert "came back" not in run.state.reason
+    run.review(fidelity=(blocker("concurrency"),))
+    assert "came back: concurrency" in run.state.reason
+    run.review(code=(blocker("concurrency"),))
+
+    assert (run.state.gate.name, run.state.round) == ("escalation", 3)
+    assert run.command("retry", "Take the lock first.") == ""
+    assert run.parts == ["build"]
+    assert run.state.notes == (("maintainer", "Take the lock first."),)
+
+
+def test_fresh_findings_in_every_round_end_at_the_limit():
+    run = Ledger()
+    for category in ("correctness", "tests", "efficiency", "scope", "resources"):
+        assert run.state.gate is None
+        run.review(code=(blocker(category),))
+
+    assert run.state.gate.name == "escalation"
+    assert "5 tries" in run.state.gate.reason
+    assert [push.round for push in run.pushes] == [0, 1, 2, 3, 4, 5]
+
+
+def test_a_round_that_fails_security_leaves_neither_code_nor_documents():
+    run = Ledger()
+    run.review(code=(blocker("injection"),))
+    assert run.state.gate.name == "security"
+    run.command("retry")
+    run.pass_until()
+
+    assert [push.round for push in run.pushes] == [0, 2]
+    assert [document.part for document in run.state.documents].count("build") == 1
+
+
+def test_retrying_one_failed_review_keeps_the_other_three():
+    run = Ledger()
+    run.pass_until("code")
+    run.add(entries.Failure(step=next_steps(run.state)[1].id, message="The model answered 500."))
+    run.review()
+    assert verdict(run.state).conclusion == "failure"
+
+    run.command("retry")
+
+    assert run.parts == ["security"]
+
+
+def test_a_weak_suite_goes_back_once_and_never_stops_the_run():
+    run = Ledger()
+    for _ in range(2):
+        run.end("evidence", flags=("proven", "gaps", "weak"))
+        run.end("retest", flags=("proven", "gaps", "weak"))
+
+    assert (run.state.round, run.parts[0]) == (2, "code")
+
+
+def test_the_adversarys_tests_are_held_until_they_pass():
+    run = Ledger()
+    run.end("evidence", flags=("proven", "gaps"))
+    run.end("adversary", written=("tests/test_edge.py",))
+    run.end("retest", flags=("failed",))
+    assert (run.parts, run.state.held) == (["build"], {"tests/test_edge.py"})
+
+    run.end("evidence")
+
+    assert not run.state.held
+
+
+def test_a_gate_that_has_just_replaced_another_must_be_named():
+    run = Ledger("run.plan")
+    run.pass_until()
+    assert run.command("approve", seconds=1) == ""
+    run.pass_until()
+
+    assert "/approve release" in run.command("approve", seconds=29)
+    assert "not plan" in run.command("approve", named="plan", seconds=29)
+    assert run.command("approve", seconds=30) == ""
+    assert verdict(run.state).green
+
+
+def test_a_rejection_goes_back_with_a_reason_and_ends_the_run_without_one():
+    run = Ledger("run.plan")
+    run.pass_until()
+    run.command("reject", "Use the cache.")
+    assert run.parts == ["spec"]
+    run.pass_until()
+    run.command("reject")
+
+    assert verdict(run.state).conclusion == "cancelled"
+    run.command("retry")
+    assert run.state.open_gate.name == "plan"
+
+
+def test_after_ready_a_persons_push_is_checked_again_with_no_push_of_ours():
+    run = Ledger()
+    run.pass_until()
+    run.add(entries.Pushed(commit="theirs", code=run.state.code.model_copy(update={"tree": "theirs"})))
+    assert run.parts == ["evidence"]
+    run.pass_until()
+
+    assert (run.state.gate.name, len(run.pushes)) == ("release", 2)
+
+
+@pytest.mark.parametrize(
+    ("title", "name"),
+    [
+        ("Café's totals are wrong!", "7-cafes-totals-are-wrong"),
+        ("合計が違う", "7-change"),
+        ("../../etc.lock @{x}", "7-etc-lock-x"),
+        ("word " * 30, "7-" + "-".join(["word"] * 8)),
+        ("x" * 300, "7-" + "x" * 40),
+    ],
+)
+def test_any_title_gives_a_name_that_git_takes(title, name):
+    assert export.run_name(7, title) == name

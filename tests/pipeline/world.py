@@ -1,0 +1,306 @@
+"""Plays random histories against the pure core, and keeps its own record of what really happened.
+
+The record is the oracle. It is made of what a step was given to look at and what a person could see when
+they wrote, and never of what the core concluded.
+"""
+
+import random
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from itertools import count
+
+from gatecrew.pipeline import entries
+from gatecrew.pipeline.decisions import Refusal, decide
+from gatecrew.pipeline.entries import Code
+from gatecrew.pipeline.findings import Finding
+from gatecrew.pipeline.fold import apply, fold
+from gatecrew.pipeline.intents import Source, Task
+from gatecrew.pipeline.steps import next_steps
+from gatecrew.pipeline.verdicts import verdict
+from gatecrew.pipeline.workflows import resolve
+from gatecrew.stages.library import workflow
+
+LENSES = ["code", "security", "performance", "fidelity"]
+BUILD = {"agent": "engineer", "task": "any", "writes": "source"}
+EVIDENCE = {"measure": "change", "back": {"failed": "build", "unproven": "build"}, "max": 5}
+REVIEWS = {"review": LENSES, "back": {"needs_work": "build"}, "max": 5}
+RELEASE = {"gate": "release", "back": {"reject": "build"}}
+
+# "Whatever the workflow": these leave out a stage, or change the code after it was looked at.
+CARELESS = {
+    "no evidence": {"build": BUILD, "reviews": REVIEWS, "release": RELEASE},
+    "one lens": {"build": BUILD, "evidence": EVIDENCE, "reviews": {**REVIEWS, "review": "code"}},
+    "no gates": {"build": BUILD, "evidence": EVIDENCE, "reviews": REVIEWS, "events": {"pushed": "reviews"}},
+    "late edit": {
+        "build": BUILD,
+        "evidence": EVIDENCE,
+        "reviews": REVIEWS,
+        "polish": BUILD,
+        "release": RELEASE,
+    },
+    "early gate": {
+        "build": BUILD,
+        "release": RELEASE,
+        "evidence": EVIDENCE,
+        "reviews": REVIEWS,
+        "events": {"pushed": "evidence"},
+    },
+}
+WORKFLOWS = [workflow("feature")] * 5 + [
+    resolve(name, CARELESS, ["engineer"], {"any": []}) for name in CARELESS
+]
+
+
+@dataclass
+class Posted:
+    """A gate's comment."""
+
+    id: int
+    gate: str
+    code: Code
+    pushes: int
+    at: datetime
+
+
+@dataclass
+class Record:
+    latest: dict = field(default_factory=dict)  # (code, what) -> the last word on it
+    agreed: set = field(default_factory=set)  # (gate, code)
+    unanswered: Posted | None = None
+    needs_plan: bool = False
+    forbidden: set = field(default_factory=set)  # trees with protected changes that nobody agreed to
+    cancelled: bool = False
+
+
+class World:
+    def __init__(self, seed):
+        self.random = random.Random(seed)
+        self.ids = count(1)
+        self.now = datetime(2030, 1, 1, tzinfo=UTC)
+        self.base = Code(tree="base", base="main-1", base_branch="main")
+        flags = ("run.plan",) if self.chance(0.2) else ()
+        self.workflow = self.random.choice(WORKFLOWS)
+        self.ledger = [
+            entries.Started(
+                task=Task(title="t", body=""),
+                workflow=self.workflow,
+                by="m",
+                name="1-t",
+                code=self.base,
+                flags=flags,
+            )
+        ]
+        self.state = fold(self.ledger)
+        self.record = Record(needs_plan=bool(flags) and self.workflow.name == "feature")
+        self.given = {}  # step id -> the step, and the code that it was given
+        self.posted, self.written, self.codes = [], [], [self.base]
+        self.head, self.pushes, self.in_flight, self.proposed = None, 0, None, None
+        self.greens = 0
+
+    def chance(self, odds):
+        return self.random.random() < odds
+
+    def append(self, entry):
+        self.ledger.append(entry)
+        self.state = apply(self.state, entry)
+
+    def play(self, moves):
+        acts = {
+            self.end_step: 14,
+            self.push_ours: 6,
+            self.show_gate: 5,
+            self.write_command: 4,
+            self.deliver_command: 4,
+            self.end_stale_step: 1,
+            self.fail: 0.4,
+            self.push_theirs: 0.6,
+            self.cancel: 0.3,
+        }
+        for act in self.random.choices(list(acts), list(acts.values()), k=moves):
+            for step in next_steps(self.state):
+                self.given.setdefault(step.id, (step, self.state.code))
+            self.now += timedelta(seconds=self.random.choice([0, 1, 40]))
+            act()
+            if verdict(self.state).green:
+                self.greens += 1
+                self.hold_green_to_the_record()
+        assert fold(self.ledger) == self.state
+
+    def hold_green_to_the_record(self):
+        record, code = self.record, self.head and self.head[1]
+        said = {what: word for (about, what), word in record.latest.items() if about == code}
+        assert not record.cancelled
+        assert record.unanswered is None
+        assert said.get("evidence") in ("proven", "no_code_change", "needs_decision")
+        assert said["evidence"] != "needs_decision" or ("expectations", code) in record.agreed
+        assert said.get("ci", "passed") == "passed"
+        assert all(said.get(lens) == "pass" for lens in LENSES)
+        assert code.tree not in record.forbidden
+        assert not record.needs_plan
+        if any(stage.gate == "release" for stage in self.workflow.stages):
+            assert ("release", code) in record.agreed
+
+    # What steps do
+
+    def end_step(self):
+        if steps := next_steps(self.state):
+            step, code = self.given[self.random.choice(steps).id]
+            play = self.review if step.stage.review else self.measure if step.stage.measure else self.work
+            self.append(
+                entries.Result(step=step.id, title="t", headline="h", document="d", **play(step, code))
+            )
+
+    def review(self, step, code):
+        blocks = self.chance(0.06)
+        self.record.latest[code, step.part] = "blocked" if blocks else "pass"
+        severity = "blocker" if blocks else "nit"
+        return {"findings": (Finding(category="tests", severity=severity, title="t", failure="f", fix=""),)}
+
+    def measure(self, step, code):
+        if step.stage.measure == "suite":
+            return {"flags": (self.random.choice(["works"] * 8 + ["undetected", "error"]),)}
+        if step.stage.measure == "checks":
+            outcome = self.record.latest[code, "ci"] = self.random.choice(
+                ["passed"] * 3 + ["failed", "error"]
+            )
+            return {"flags": (outcome,)}
+        outcome = self.random.choice(
+            ["proven"] * 8 + ["needs_decision"] * 3 + ["failed", "unproven", "error"]
+        )
+        remarks = [remark for remark in ("gaps", "weak", "awaits_ci") if self.chance(0.15)]
+        self.record.latest[code, "evidence"] = outcome
+        self.record.latest[code, "ci"] = "waiting" if "awaits_ci" in remarks else "passed"
+        self.record.agreed.discard(("expectations", code))
+        return {"flags": (outcome, *remarks)}
+
+    def work(self, step, code):
+        if not step.stage.writes:
+            flags = [flag for flag in ("unclear", "risky") if step.part == "brief" and self.chance(0.15)]
+            if step.part == "brief":
+                self.record.needs_plan = "risky" in flags or "run.plan" in self.ledger[0].flags
+            return {"flags": tuple(flags)}
+        if self.chance(0.3):
+            return {}
+        tree = f"tree-{next(self.ids)}"
+        if self.chance(0.1):
+            self.proposed = tree
+            self.record.forbidden.add(tree)
+            return {"tree": tree, "protected": (".github/workflows/ci.yml",)}
+        return {"tree": tree}
+
+    def end_stale_step(self):
+        """A step that was stopped, or has ended, reports that all is well. It counts for nothing."""
+        wanted = {step.id for step in next_steps(self.state)}
+        if stale := [step for step, _ in self.given.values() if step.id not in wanted]:
+            step = self.random.choice(stale[-8:])
+            flags = {"change": ("proven",), "suite": ("works",), "checks": ("passed",), None: ()}[
+                step.stage.measure
+            ]
+            self.append(entries.Result(step=step.id, title="t", headline="h", flags=flags))
+
+    def fail(self):
+        step = self.random.choice([step.id for step in next_steps(self.state)] or [""])
+        self.append(entries.Failure(step=step, message="m", over_budget=self.chance(0.3)))
+
+    # What happens to the branch
+
+    def push_ours(self):
+        """In two moves, so that anything can happen between the intent and the news that it landed."""
+        if self.in_flight:
+            (commit, code, expected), self.in_flight = self.in_flight, None
+            if expected == self.head:
+                self.move_head(commit, code)
+        elif (shipment := self.state.shipment) and not self.state.over and not self.state.holdup:
+            code = shipment.code
+            if code != (self.head[1] if self.head else self.base):
+                said = {what: word for (about, what), word in self.record.latest.items() if about == code}
+                assert all(lens in said for lens in LENSES), "unreviewed code is pushed"
+                assert said["security"] == "pass", "code that drew a SECURITY FAIL is pushed"
+                assert "evidence" in said, "code that was never scanned for secrets is pushed"
+            self.in_flight = (f"ours-{next(self.ids)}", code, self.head)
+            self.append(entries.Committed(commit=self.in_flight[0], shipment=shipment.id))
+
+    def push_theirs(self):
+        if self.head is None:
+            return
+        commit, code = self.head
+        new = f"theirs-{next(self.ids)}"
+        self.pushes += 1
+        self.move_head(
+            *self.random.choice(
+                [
+                    (new, code.model_copy(update={"tree": new})),
+                    (new, code),
+                    (new, self.random.choice(self.codes)),
+                    (commit, code.model_copy(update={"base_branch": new})),
+                ]
+            )
+        )
+
+    def move_head(self, commit, code):
+        if commit.startswith("theirs") or (self.head and self.head[0] == commit):
+            self.record.unanswered = None  # it can no longer be answered; what it asked is checked by name
+        self.head = (commit, code)
+        self.codes.append(code)
+        self.append(entries.Pushed(commit=commit, code=code))
+
+    # What people do
+
+    def show_gate(self):
+        gate = self.state.open_gate
+        if gate and not gate.shown_at and (self.state.holdup or not self.state.shipment):
+            posted = Posted(next(self.ids), gate.name, self.state.code, self.pushes, self.now)
+            self.posted.append(posted)
+            self.record.unanswered = posted
+            self.append(entries.Shown(gate=gate.id, comment=posted.id, created_at=self.now))
+
+    def write_command(self):
+        seen = self.posted[-1] if self.posted else None
+        likely = self.state.open_gate.choices[0] if self.state.open_gate else "retry"
+        choice = self.random.choice(
+            [likely] * 8 + ["approve", "approve", "manual", "reject", "answer", "retry"]
+        )
+        kind = "review" if self.chance(0.2) else "comment"
+        commit = self.head[0] if self.head else ""
+        if kind == "review" and self.chance(0.3):  # begun on an earlier commit, and submitted now
+            commit, seen = "earlier", None
+        source = Source(kind=kind, id=next(self.ids), at=self.now, commit=commit)
+        self.written.append((choice, source, seen))
+
+    def deliver_command(self):
+        if not self.written:
+            return
+        choice, source, seen = self.written.pop(self.random.choice([-1, -1, 0]))
+        entry = decide(self.state, choice, "m", "why" if self.chance(0.7) else "", source=source)
+        if isinstance(entry, Refusal):
+            return
+        self.append(entry)
+        record = self.record
+        if isinstance(entry, entries.Resumed):
+            record.cancelled = False
+        elif seen is record.unanswered and seen and (seen.pushes == self.pushes or seen.gate == "stopped"):
+            record.unanswered = None
+            if choice == "approve" or (choice, seen.gate) == ("manual", "release"):
+                record.agreed.add((seen.gate, seen.code))
+                record.needs_plan &= seen.gate != "plan"
+                if seen.gate == "paths":
+                    record.forbidden.discard(self.proposed)
+
+    def cancel(self):
+        self.record.cancelled, self.record.unanswered = True, None
+        self.record.agreed = {(gate, code) for gate, code in self.record.agreed if gate != "release"}
+        self.append(entries.Cancelled(reason="r", asked_at=self.now))
+
+
+def search(seeds, moves=220):
+    """Gives the number of histories that were ever green."""
+    greens = 0
+    for seed in seeds:
+        world = World(seed)
+        try:
+            world.play(moves)
+        except AssertionError as error:
+            error.add_note(f"seed {seed}, workflow {world.workflow.name}")
+            raise
+        greens += world.greens > 0
+    return greens
