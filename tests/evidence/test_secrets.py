@@ -155,6 +155,7 @@ def test_a_password_in_a_url_is_found(password):
         "postgres://postgres:" + "postgres@localhost/test redis://:s3cret-pw@cache:6379",
         "https://user:" + "password@proxy.company.com https://me:${TOKEN}@github.com",
         "https://x-access-token:" + "$GITHUB_TOKEN@github.com https://{user}:{word}@github.com",
+        "https://n%40me:" + "p%40ss%3Aword@x.com",
         "https://registry.company.com:8443/@scope/name",
         'if text.startswith("-----BEGIN ' + 'PRIVATE KEY-----"): return load(text)',
         f"data:image/png;base64,{drawn(300)}AKIA{'QWERTYUIOPASDFGH'}{drawn(300)}",

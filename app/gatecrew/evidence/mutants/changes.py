@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -27,6 +27,7 @@ _NEEDS_NUMBERS = {"+", "+=", "*", "*=", "/", "%", "<<", "|", "&", "-", "-="}
 _TRUTH = {"True": "False", "False": "True", "true": "false", "false": "true"}
 _NUMBER_TYPE = re.compile(r"number|u?int\d*|float\d*|double|long|[iuf](?:8|16|32|64|size)|Int|Long|Double")
 _NO_VALUE = {"None", "null", "undefined", "nil", "NotImplemented", "self", "this"}
+_USES = {*CALLS, "subscript", "subscript_expression", "decorator", "attribute"}
 _RAISES = {"raise_statement", "throw_statement"}
 _UPDATES = {"augmented_assignment", "augmented_assignment_expression", "update_expression", "await"}
 _UPDATES |= {"await_expression", "operator_assignment", "compound_assignment_expr"}
@@ -73,39 +74,28 @@ class Mutator:
     def _calls(self) -> Counter[str]:
         return Counter(re.findall(r"\b(\w++)\(", self.parsed.text.partition("\nif __name__ ==")[0]))
 
-    @cached_property
-    def _on_loading(self) -> "list[SgNode]":
-        """The calls, look-ups and decorators that run when the file is loaded."""
-        found, pending = [], [self.parsed.root]
+    def _on_loading(self, kinds: Set[str], pattern: str) -> set[str]:
+        """What `pattern` finds in those nodes that run when the file is loaded."""
+        found, pending = set(), [self.parsed.root]
         while pending:
             node = pending.pop()
-            kind = node.kind()
-            if kind in CALLS or kind.startswith(("subscript", "decorator", "attribute")):
-                found.append(node)
-            elif kind not in self.language.functions and not is_never_tested(node, self.language):
+            if node.kind() in kinds:
+                found.update(re.findall(pattern, node.text()))
+            elif node.kind() not in self.language.functions and not is_never_tested(node, self.language):
                 pending += node.named_children()
         return found
 
     @cached_property
     def _read_on_loading(self) -> set[str]:
-        return {name for node in self._on_loading for name in re.findall(r"\w+", node.text())}
+        return self._on_loading(_USES, r"\w+")
 
     @cached_property
     def _called_on_loading(self) -> set[str]:
-        return {name for node in self._on_loading for name in re.findall(r"^@?(\w+)", node.text())}
+        return self._on_loading(_USES, r"^@?(\w+)")
 
     @cached_property
     def _computed_with(self) -> set[str]:
-        """Names that are operands outside any function."""
-        operations = [
-            node for kind in self.language.operations for node in self.parsed.root.find_all(kind=kind)
-        ]
-        return {
-            name
-            for node in operations
-            if not any(outer.kind() in self.language.functions for outer in node.ancestors())
-            for name in re.findall(r"\w+", node.text())
-        }
+        return self._on_loading(self.language.operations, r"\w+")
 
     def _is_quiet(self, place: Place) -> bool:
         return place.handed_on and (place.function is not None or place.name not in self._read_on_loading)
@@ -212,8 +202,9 @@ class Mutator:
             return
         if kind in CALLS or kind in _UPDATES or (stores and not language.compiled):
             # What a removed call or store would have prepared, later lines may miss.
-            last = not any(later.is_named() for later in node.next_all())
-            yield self._put("statement", node, language.removed, quiet=last or kind.startswith("augmented"))
+            yield self._put(
+                "statement", node, language.removed, quiet=place.last or kind.startswith("augmented")
+            )
 
 
 def _name_of(function: "SgNode") -> str:

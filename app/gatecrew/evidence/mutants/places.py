@@ -12,6 +12,7 @@ from gatecrew.evidence.mutants.parsing import Parsed, is_bare_string, lines_of, 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
+_DEEPEST = 100  # each level reads the text of all below it
 CALLS = {"call", "call_expression", "method_invocation", "macro_invocation", "new_expression"}
 _RETURNS = {"return_statement", "return_expression", "return", "jump_expression", "yield", "yield_expression"}
 # A value passes through these without being looked at.
@@ -48,16 +49,19 @@ class Place:
     """The value is stored or given back, and the code around it does not act on it."""
     name: str = ""
     """The name that it is stored under."""
+    last: bool = False
+    """Nothing follows it in its block."""
 
 
 def places(parsed: Parsed, language: Language, lines: list[int]) -> Iterator[Place]:
     """Every node that touches one of `lines` (sorted), outermost first."""
-    pending = [Place(parsed.root)]
+    pending = [(Place(parsed.root), 0)]
     while pending:
-        place = pending.pop()
+        place, depth = pending.pop()
         if first_among(lines_of(place.node), lines) and not _is_noise(place.node, language):
             yield place
-            pending += reversed(list(_within(place, language)))
+            if depth < _DEEPEST:
+                pending += [(inner, depth + 1) for inner in _within(place, language)][::-1]
 
 
 def first_among(within: range, lines: list[int]) -> int | None:
@@ -132,8 +136,9 @@ def _within(place: Place, language: Language) -> Iterator[Place]:
         or kind in language.branches
     )
     acted_on = condition_of(node) if kind in language.branches else node.field("key")
-    for child in parts(node):
-        inner = Place(child, function)
+    children = parts(node)
+    for child in children:
+        inner = Place(child, function, last=child is children[-1])
         if child in results:
             yield replace(inner, returned=True, handed_on=True)
         elif binding and child == binding[1]:

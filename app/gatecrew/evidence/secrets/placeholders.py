@@ -2,6 +2,7 @@
 
 import re
 from itertools import pairwise
+from urllib.parse import unquote
 
 _WORDS = ("example", "sample", "placeholder", "dummy", "fake", "your", "changeme", "redacted", "insecure")
 # Parts of the keys that GitHub and the Azure emulators print in their manuals.
@@ -16,9 +17,9 @@ _MADE_UP = re.compile(
     )
 )
 _STOCK_WORDS = re.compile(
-    r"pass(?:word|wd|phrase|w0rd)?|p[a@4]ssw[o0]rd|pwd|secret|token|key|api|access|auth|oauth|basic|user|name"
+    r"pass(?:word|wd|phrase|w0rd)?|p4ssw[o0]rd|word|pwd|secret|token|key|api|access|auth|oauth|basic|user|name"
     r"|admin|root|guest|test|demo|dev|local|postgres|mysql|redis|mongo|tiger|hunter|foo|bar|baz|some|my|the"
-    r"|super|strong|new|old|wrong|proxy|encoded|personal|github|gitlab|db|pw|abc|xyz|%[0-9a-f]{2}|[^a-z]",
+    r"|super|strong|new|old|wrong|proxy|encoded|personal|github|gitlab|db|pw|abc|xyz|[^a-z]",
     re.IGNORECASE,
 )
 _TEMPLATE = re.compile(r"^[$%(:]|\$[A-Z(]|%[s(]|\*\*\*|\.\.\.|^[A-Z]+(?:_[A-Z]+)+$")
@@ -45,7 +46,7 @@ def is_random(value: str) -> bool:
 def is_real_password(user: str, password: str, host: str) -> bool:
     if password == user or is_made_up(password) or _TEMPLATE.search(password):
         return False
-    own_letters = len(_STOCK_WORDS.sub("", password))
+    own_letters = len(_STOCK_WORDS.sub("", unquote(password).replace("@", "a")))
     if _NO_REAL_HOST.search(host):
         return own_letters >= 4 and len(password) >= 12 and is_random(password)
     return own_letters >= 4 and len(password) >= 8
