@@ -13,14 +13,13 @@ def explain(event: str, payload: Path, /) -> None:
 
     Prints JSON. Exits with 0 if the delivery asks for something, 1 if not, and 2 if it cannot be read.
 
-    Example: `gatecrew explain issue_comment payload.json`
-
     Parameters
     ----------
     event
         The delivery's X-GitHub-Event header, such as issues or issue_comment.
     payload
         A file that holds its JSON body, from Recent Deliveries in the App's advanced settings.
+        For example: `gatecrew explain issue_comment payload.json`
     """
     try:
         body = payload.read_bytes()

@@ -1,0 +1,87 @@
+"""The App's way in to GitHub."""
+
+import asyncio
+from collections import defaultdict
+from contextlib import AsyncExitStack, suppress
+from dataclasses import replace
+from typing import Self
+
+import httpx
+from githubkit.auth.app import AppAuth
+
+from gatecrew.github.api import RepositoryApi
+from gatecrew.github.errors import Gone
+from gatecrew.github.models import Identity
+from gatecrew.github.pacing import Pacer
+from gatecrew.github.session import Session, parsed, segment
+from gatecrew.github.tokens import Tokens
+from gatecrew.github.transport import Call, Patience, Transport
+from gatecrew.pipeline.intents import Repository
+from gatecrew.pipeline.value import Problem
+from gatecrew.settings.github import GitHubSettings
+
+
+class GitHubApp:
+    """Use it in `async with`, on one event loop."""
+
+    def __init__(self, settings: GitHubSettings, patience: Patience | None = None) -> None:
+        self._settings = settings
+        self._transport = Transport(settings.github_api_url, patience or Patience())
+        self._pacers: defaultdict[int, Pacer] = defaultdict(lambda: Pacer(settings.write_interval))
+        self._tokens: dict[tuple[int, int], Tokens] = {}
+        self._latest: Session | None = None
+        self._identity: Identity | None = None
+        self._resources = AsyncExitStack()
+
+    async def __aenter__(self) -> Self:
+        signer = await asyncio.to_thread(self._signer)
+        self._as_app = Session(self._transport, lambda _: asyncio.to_thread(signer.get_jwt), Pacer(0))
+        await self._resources.enter_async_context(self._transport.opened())
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._resources.aclose()
+
+    async def identity(self) -> Identity:
+        if self._identity is None:
+            slug = parsed(str, await self._as_app.send(Call("GET", "/app")), "slug")
+            login = f"{slug}[bot]"
+            user = parsed(int, await self._public(Call("GET", f"/users/{segment(login)}")), "id")
+            host = httpx.URL(self._settings.github_api_url).host.removeprefix("api.")
+            self._identity = Identity(
+                slug=slug, login=login, id=user, email=f"{user}+{login}@users.noreply.{host}"
+            )
+        return self._identity
+
+    def repository(self, repo: Repository) -> RepositoryApi:
+        pacer = self._pacers[repo.installation]
+        # A limit met while minting holds up this installation alone.
+        minting = replace(self._as_app, pacer=pacer)
+        tokens = self._tokens.setdefault(
+            (repo.installation, repo.id), Tokens(minting, repo.installation, repo.id)
+        )
+        self._latest = Session(self._transport, tokens.current, pacer)
+        return RepositoryApi(repo.id, self._latest, tokens, self._settings)
+
+    async def _public(self, call: Call) -> httpx.Response:
+        """The App's key opens no profile. With no token GitHub allows few calls, and some servers none."""
+        if self._latest:
+            with suppress(Gone):
+                return await self._latest.send(call)
+        return await Session(self._transport, _no_token, Pacer(0)).send(call)
+
+    def _signer(self) -> AppAuth:
+        path = self._settings.private_key_file
+        try:
+            signer = AppAuth(self._transport, self._settings.app_id, path.read_text(encoding="utf-8-sig"))
+            signer.get_jwt()
+        except Exception as error:  # a wrong key fails in many ways, in three libraries
+            cause = error.strerror if isinstance(error, OSError) else "it holds no RSA private key"
+            raise Problem(
+                f"Cannot use {path}: {cause}. Set GATECREW_PRIVATE_KEY_FILE to the App's .pem file."
+            ) from None
+        return signer
+
+
+async def _no_token(_refused: str) -> str:
+    return ""

@@ -1,0 +1,39 @@
+"""Installation tokens, each good for one repository."""
+
+import asyncio
+import time
+from datetime import datetime
+
+from gatecrew.github.errors import Gone
+from gatecrew.github.replies import complaint, server_time
+from gatecrew.github.session import Session, parsed
+from gatecrew.github.transport import Call
+
+_MARGIN_SECONDS = 300
+
+
+class Tokens:
+    """githubkit can mint these too, but loads its generated models to do it."""
+
+    def __init__(self, as_app: Session, installation: int, repository: int) -> None:
+        self._as_app = as_app
+        path = f"/app/installations/{installation}/access_tokens"
+        # A spare token harms nothing, so this is retried like a read.
+        self._mint = Call("POST", path, {"repository_ids": [repository]}, tolerated=(422,))
+        self._token = ""
+        self._good_until = 0.0
+        self._minting = asyncio.Lock()
+
+    async def current(self, refused: str = "") -> str:
+        async with self._minting:
+            if self._token == refused or time.time() >= self._good_until:
+                await self.fresh()
+            return self._token
+
+    async def fresh(self) -> str:
+        response = await self._as_app.send(self._mint)
+        if response.status_code == 422:
+            raise Gone(f"The App is no longer installed on this repository: {complaint(response)}", 422)
+        lasts = parsed(datetime, response, "expires_at").timestamp() - server_time(response)
+        self._token, self._good_until = parsed(str, response, "token"), time.time() + lasts - _MARGIN_SECONDS
+        return self._token
