@@ -14,8 +14,6 @@ from gatecrew.pipeline.intents import Asked
 from gatecrew.pipeline.value import Problem
 
 MAX_BYTES = 25 * 1024 * 1024
-# Up to this size a delivery is usually read sooner than a thread could take it over.
-_SMALL_BYTES = 32 * 1024
 
 log = structlog.get_logger()
 
@@ -36,8 +34,8 @@ def webhook(
                 signature.encode(), request.headers.get("x-hub-signature-256", "").encode()
             ):
                 return PlainTextResponse("The signature does not match GATECREW_WEBHOOK_SECRET.", 401)
-            small = len(body) <= _SMALL_BYTES
-            guid, asked = _read(request, body) if small else await asyncio.to_thread(_read, request, body)
+            quick = _is_quick(body)
+            guid, asked = _read(request, body) if quick else await asyncio.to_thread(_read, request, body)
         except (Malformed, ClientDisconnect) as error:
             return PlainTextResponse(str(error), 400)
         if not asked.intents:
@@ -62,6 +60,11 @@ async def _body(request: Request) -> bytes | None:
             return None
         body += chunk
     return bytes(body)
+
+
+def _is_quick(body: bytes) -> bool:
+    """Most deliveries are read sooner than a thread could take over. Runs of brackets make Markdown slow."""
+    return len(body) <= 32 * 1024 and body.startswith(b"{") and body.count(b"[") < 100
 
 
 def _read(request: Request, body: bytes) -> tuple[str, Asked]:
