@@ -182,11 +182,13 @@ async def test_a_check_takes_long_output_and_80_annotations(api, repo):
 
     run = await api.create_check(sha, "gatecrew/evidence", "run-1", None, "Running", "Soon")
     assert (run.status, run.conclusion) == ("in_progress", None)
-    await api.update_check(run.id, "failure", "Failed", "é\n" * 100_000, marks, urgent=True)
+    await api.update_check(
+        run.id, "failure", "Failed", "é\n" * 100_000, marks, urgent=True, external_id="run-2"
+    )
 
     (run,) = await api.check_runs(sha)
     assert (run.external_id, run.conclusion, run.title, run.annotations_count) == (
-        "run-1",
+        "run-2",
         "failure",
         "Failed",
         80,

@@ -157,9 +157,14 @@ class RepositoryApi:
         summary: str,
         annotations: Sequence[Mark] = (),
         urgent: bool = False,
+        external_id: str = "",
     ) -> CheckRun:
-        """Annotations are added to those that it has, so pass only the ones past its `annotations_count`."""
-        call = self._write("PATCH", f"/check-runs/{id}", urgent=urgent)
+        """Annotations are added to those that it has, so pass only the ones past its `annotations_count`.
+
+        GitHub does not put a completed run back in progress. Create a new one for that.
+        """
+        fields = {"external_id": external_id} if external_id else {}
+        call = self._write("PATCH", f"/check-runs/{id}", fields, urgent=urgent)
         return await self._check(call, conclusion, title, summary, annotations)
 
     async def _check(
