@@ -1,0 +1,77 @@
+"""Locks, clearing away and blocking work, in forms that survive a cancellation or a `kill -9`."""
+
+import asyncio
+import fcntl
+import os
+import subprocess
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import IO, ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+async def finish(work: Awaitable[T]) -> T:
+    """Holds a cancellation back until `work` has ended, so that nothing runs on in a folder given up."""
+    task = asyncio.ensure_future(work)
+    try:
+        return await asyncio.shield(task)
+    finally:
+        while not task.done():
+            with suppress(asyncio.CancelledError):
+                await asyncio.wait([task])
+
+
+async def in_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    return await finish(asyncio.to_thread(function, *args, **kwargs))
+
+
+def try_lock(path: Path) -> IO[bytes] | None:
+    """The kernel drops the lock when the file is closed or its holder dies, so it is never stale."""
+    file = path.open("ab")
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        file.close()
+        return None
+    return file
+
+
+@asynccontextmanager
+async def locked(path: Path) -> AsyncIterator[None]:
+    while (file := try_lock(path)) is None:  # noqa: ASYNC110 - the holder may be another process
+        await asyncio.sleep(0.02)
+    with file:
+        yield
+
+
+def remove(*paths: Path | str) -> None:
+    """Follows no link, and copes with what a command may leave: any depth, any permissions."""
+    for path in paths:
+        try:
+            if Path(path).is_symlink() or not Path(path).is_dir():
+                Path(path).unlink(missing_ok=True)
+            else:
+                Path(path).rmdir()
+        except OSError:
+            if subprocess.run(["rm", "-rf", "--", path], capture_output=True).returncode:
+                subprocess.run(["chmod", "-R", "u+rwx", path], capture_output=True)
+                subprocess.run(["rm", "-rf", "--", path], capture_output=True, check=True)
+
+
+def renew(*folders: Path) -> None:
+    remove(*folders)
+    for folder in folders:
+        folder.mkdir(parents=True)
+
+
+def size_of(*folders: Path) -> int:
+    listed = subprocess.run(["du", "-sk", *folders], capture_output=True).stdout
+    return 1024 * sum(int(line.split()[0]) for line in listed.splitlines())
+
+
+def free_space(folder: Path) -> int:
+    disk = os.statvfs(folder)
+    return disk.f_bavail * disk.f_frsize

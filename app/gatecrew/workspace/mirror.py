@@ -1,0 +1,227 @@
+"""The host's own bare copy of a repository. It never collects garbage, since a run may wait for weeks."""
+
+import hashlib
+import re
+import time
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Literal, Self
+
+from gatecrew.pipeline.value import Problem
+from gatecrew.workspace.disk import in_thread, locked, remove, renew
+from gatecrew.workspace.git import NO_ATTRIBUTES, TIMEOUT, GitError, Remote, git
+from gatecrew.workspace.objects import EXECUTABLE, FILE, OBJECT_ID, Entry, Objects, id_of, mode_of
+from gatecrew.workspace.paths import READ_LIMIT
+
+__all__ = ["Author", "FileChange", "GitError", "HeadMoved", "Mirror", "PushRefused", "Remote"]
+
+_COMPARE = ("diff-tree", "-r", "--no-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
+_PATHS_PER_CALL = 200
+_NO_SUCH_REF = re.compile(r"couldn't find remote ref|not our ref|unadvertised object")
+
+
+class HeadMoved(GitError):
+    pass
+
+
+class PushRefused(GitError):
+    pass
+
+
+@dataclass(frozen=True)
+class FileChange:
+    path: str
+    status: Literal["added", "modified", "deleted"]
+    mode: str  # "000000" on the side that lacks the file
+    old_mode: str
+    binary: bool
+    size: int  # of the new file
+    added: int
+    removed: int
+
+
+@dataclass(frozen=True)
+class Author:
+    name: str
+    email: str
+
+
+class Mirror(Objects):
+    @classmethod
+    async def open(cls, path: Path) -> Self:
+        path = path.absolute()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        async with locked(path.with_name(f"{path.name}.lock")):
+            if not (path / "HEAD").exists():
+                draft = path.with_name(f"{path.name}.draft")
+                await in_thread(renew, draft, draft / "info", draft / "spare", draft / "refs/fetched")
+                await git(draft, "init", "--bare", "--template=", "--object-format=sha1")
+                (draft / "info/attributes").write_text(NO_ATTRIBUTES)
+                draft.rename(path)
+            await in_thread(_sweep, path)
+        return cls(path)
+
+    async def heads(self, remote: Remote, pattern: str) -> dict[str, str]:
+        """The branches whose names match a glob, with their commits."""
+        where = [*remote.program("upload-pack"), "--", remote.address, f"refs/heads/{pattern}"]
+        reply = await git(self.path, "ls-remote", "--heads", *where, remote=remote)
+        rows = (line.split("\t") for line in reply.text.split("\n") if line)
+        return {ref.removeprefix("refs/heads/"): commit for commit, ref in rows}
+
+    async def fetch(self, remote: Remote, ref: str) -> str | None:
+        if re.search(r"[:*\s\0]", ref):
+            raise GitError(f"{ref!r} is not the name of a ref.")
+        # A ref of its own needs no lock that a crash could leave behind.
+        incoming = f"refs/fetched/incoming-{uuid.uuid4().hex}"
+        options = ["--quiet", "--no-tags", "--no-write-fetch-head", "--update-shallow"]
+        where = [*remote.program("upload-pack"), "--", remote.address, f"+{ref}:{incoming}"]
+        async with locked(self.path / "fetching"):
+            (self.path / "shallow.lock").unlink(missing_ok=True)
+            reply = await git(self.path, "fetch", *options, *where, remote=remote, allow=(1, 128))
+            if reply.status:
+                if _NO_SUCH_REF.search(reply.errors):
+                    return None
+                raise GitError(f"Could not fetch {ref}: {reply.errors[-2000:]}")
+            commit = (await git(self.path, "rev-parse", "--verify", f"{incoming}^{{commit}}")).text
+            # Kept so that the next fetch can say what is here already.
+            name = "by-id" if OBJECT_ID.fullmatch(ref) else hashlib.sha256(ref.encode()).hexdigest()
+            (self.path / incoming).replace(self.path / "refs/fetched" / name)
+        return commit
+
+    async def last_fetched(self) -> str | None:
+        """The newest commit that came from a remote, and so holds nothing that was withheld."""
+        newest = ["--count=1", "--sort=-committerdate", "--format=%(objectname)"]
+        return (await git(self.path, "for-each-ref", *newest, "refs/fetched")).text or None
+
+    async def has(self, object_id: str) -> bool:
+        return bool(await self.sizes([object_id]))
+
+    async def merge_base(self, a: str, b: str) -> str | None:
+        return (await git(self.path, "merge-base", "--end-of-options", a, b, allow=(1,))).text or None
+
+    async def is_ancestor(self, ancestor: str, commit: str) -> bool:
+        question = ["--is-ancestor", "--end-of-options", ancestor, commit]
+        return (await git(self.path, "merge-base", *question, allow=(1,))).status == 0
+
+    async def files(self, tree: str, under: str = "") -> list[str]:
+        folder = under.strip("/")
+        listing = await self.entries(tree)
+        return [path for path in listing if not folder or path == folder or path.startswith(f"{folder}/")]
+
+    async def read(self, tree: str, path: str, limit: int = READ_LIMIT) -> bytes | None:
+        ids = await self._regular(tree, [path])
+        if not ids:
+            return None
+        sizes = await self.sizes(ids.values())
+        if (size := sizes[ids[path]]) > limit:
+            raise Problem(f"{path} has {size:,} bytes; at most {limit:,} can be read.")
+        return (await self.blobs(sizes))[ids[path]]
+
+    async def read_many(self, tree: str, paths: Iterable[str], limit: int = READ_LIMIT) -> dict[str, bytes]:
+        ids = await self._regular(tree, paths)
+        if not ids:
+            return {}
+        sizes = await self.sizes(ids.values())
+        blobs = await self.blobs({name: size for name, size in sizes.items() if size <= limit})
+        return {path: blobs[name] for path, name in ids.items() if name in blobs}
+
+    async def _regular(self, tree: str, paths: Iterable[str]) -> dict[str, str]:
+        listing = await self.entries(tree)
+        return {path: id_of(listing[path]) for path in paths if mode_of(listing.get(path, "")) in _REGULAR}
+
+    async def changes(self, old: str, new: str) -> list[FileChange]:
+        reply = await git(self.path, *_COMPARE, "-z", "--raw", "--numstat", "--end-of-options", old, new)
+        fields = reply.fields
+        count = len(fields) // 3  # for each file a raw record and its path; then, for each, its line counts
+        records = [field[1:].split() for field in fields[: 2 * count : 2]]
+        sizes = await self.sizes(record[3] for record in records)
+        found = []
+        for (old_mode, mode, _, blob, letter), counts in zip(records, fields[2 * count :], strict=True):
+            added, removed, path = counts.split("\t", 2)
+            binary = added == "-"
+            lines = (0, 0) if binary else (int(added), int(removed))
+            status = _STATUS.get(letter, "modified")
+            found.append(FileChange(path, status, mode, old_mode, binary, sizes.get(blob, 0), *lines))
+        return found
+
+    async def diff(self, old: str, new: str, paths: Sequence[str] | None = None, context: int = 3) -> str:
+        command = [*_COMPARE, "--patch", f"--unified={context}", "--end-of-options", old, new, "--"]
+        groups: list[list[str]] = [[]]
+        if paths is not None:
+            ordered = sorted(set(paths))
+            groups = [ordered[at : at + _PATHS_PER_CALL] for at in range(0, len(ordered), _PATHS_PER_CALL)]
+        parts = [(await git(self.path, *command, *group)).output for group in groups]
+        return b"".join(parts).decode(errors="replace")
+
+    async def overlay(self, tree: str, source: str, paths: Iterable[str]) -> str:
+        listing = await self.entries(source)
+        return await self.edit(tree, {path: listing.get(path) for path in paths})
+
+    async def with_files(self, tree: str, files: Mapping[str, bytes | None]) -> str:
+        """A file that was executable stays so."""
+        listing = await self.entries(tree)
+        written = {path: data for path, data in files.items() if data is not None}
+        edits: dict[str, Entry | None] = dict.fromkeys(files)
+        for path, blob in zip(written, await self.store(list(written.values())), strict=True):
+            edits[path] = f"{EXECUTABLE if mode_of(listing.get(path, '')) == EXECUTABLE else FILE} {blob}"
+        return await self.edit(tree, edits)
+
+    async def without(self, tree: str, files: Mapping[str, bytes]) -> str:
+        listing = await self.entries(tree)
+        blobs = zip(files, await self.store(list(files.values())), strict=True)
+        return await self.edit(tree, {at: None for at, blob in blobs if listing.get(at) == f"{FILE} {blob}"})
+
+    async def commit(
+        self, tree: str, parents: Sequence[str], message: str, author: Author, when: datetime
+    ) -> str:
+        about = {"NAME": author.name, "EMAIL": author.email, "DATE": f"@{int(when.timestamp())} +0000"}
+        env = {f"GIT_{who}_{key}": value for who in ("AUTHOR", "COMMITTER") for key, value in about.items()}
+        lineage = [word for parent in parents for word in ("-p", parent)]
+        feed = (message.replace("\0", "").rstrip("\n") + "\n").encode(errors="replace")
+        what = ["--end-of-options", f"{tree}^{{tree}}"]
+        return (await git(self.path, "commit-tree", *lineage, *what, feed=feed, env=env)).text
+
+    async def push(self, remote: Remote, commit: str, branch: str, expect: str | None) -> None:
+        if not OBJECT_ID.fullmatch(commit):  # an empty one would delete the branch
+            raise GitError(f"{commit!r} is not a commit id.")
+        ref = f"refs/heads/{branch}"
+        options = ["--porcelain", f"--force-with-lease={ref}:{expect or ''}", *remote.program("receive-pack")]
+        where = ["--", remote.address, f"{commit}:{ref}"]
+        reply = await git(self.path, "push", *options, *where, remote=remote, allow=(1, 128))
+        if reply.status == 0:
+            return
+        # The push may have landed though its answer was lost, or have lost a race inside the remote.
+        head = (await self.heads(remote, branch)).get(branch)
+        if head == commit:
+            return
+        if head != expect:
+            raise HeadMoved(f"Someone else changed the branch {branch}, so nothing was pushed.")
+        rejections = [line.split("\t")[-1] for line in reply.text.splitlines() if line.startswith("!")]
+        words = "\n".join([*rejections, reply.errors[-2000:]])
+        if "[remote rejected]" in words or "error: 403" in words:
+            raise PushRefused(f"The push to {branch} was refused: {words}")
+        raise GitError(f"Could not push to {branch}: {words}")
+
+    async def pack(self, tree: str, base: str) -> bytes:
+        feed = f"{tree}^{{tree}}\n^{base}^{{tree}}\n".encode()
+        return (await git(self.path, "pack-objects", "--revs", "--stdout", "--quiet", feed=feed)).output
+
+    async def unpack(self, pack: bytes) -> None:
+        await git(self.path, "unpack-objects", "-q", feed=pack)
+
+
+_REGULAR = (FILE, EXECUTABLE)
+_STATUS: dict[str, Literal["added", "modified", "deleted"]] = {"A": "added", "D": "deleted"}
+
+
+def _sweep(path: Path) -> None:
+    """Clears what a killed process left, once it is too old to belong to a live one."""
+    for pattern in ("spare/*", "objects/pack/tmp_*", "refs/fetched/incoming-*"):
+        for left in path.glob(pattern):
+            with suppress(FileNotFoundError):
+                if time.time() - left.stat().st_mtime > 4 * TIMEOUT:
+                    remove(left)

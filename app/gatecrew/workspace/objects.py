@@ -1,0 +1,134 @@
+"""A bare repository's trees and blobs: listing, reading and making them."""
+
+import os
+import re
+import tempfile
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from gatecrew.workspace.disk import in_thread, remove
+from gatecrew.workspace.git import GitError, git
+from gatecrew.workspace.paths import PathRefused, is_plain
+
+FILE, EXECUTABLE, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
+OBJECT_ID = re.compile(r"[0-9a-f]{40}")
+_LISTINGS_KEPT = 4
+
+# A path's mode and object id, as "100644 e69de29...". One string, since a tree may hold 100,000.
+Entry = str
+
+
+def mode_of(entry: Entry) -> str:
+    return entry[:6]
+
+
+def id_of(entry: Entry) -> str:
+    return entry[7:]
+
+
+def nul_ended(lines: Iterable[str]) -> bytes:
+    return os.fsencode("".join(f"{line}\0" for line in lines))
+
+
+class Objects:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._listings: dict[str, Mapping[str, Entry]] = {}
+
+    @asynccontextmanager
+    async def spare(self) -> AsyncIterator[Path]:
+        folder = Path(tempfile.mkdtemp(dir=self.path / "spare"))
+        try:
+            yield folder
+        finally:
+            await in_thread(remove, folder)
+
+    @asynccontextmanager
+    async def _index(self, work_tree: Path | None = None) -> AsyncIterator[dict[str, str]]:
+        """An index for one operation, so that no two contend and no lock outlives a crash."""
+        async with self.spare() as folder:
+            yield {"GIT_INDEX_FILE": str(folder / "index"), "GIT_WORK_TREE": str(work_tree or folder)}
+
+    async def tree_of(self, commit: str) -> str:
+        reply = await git(self.path, "rev-parse", "--verify", "--end-of-options", f"{commit}^{{tree}}")
+        return reply.text
+
+    async def entries(self, tree: str) -> Mapping[str, Entry]:
+        listing = self._listings.pop(tree, None)
+        if listing is None:
+            reply = await git(self.path, "ls-tree", "-r", "-z", "--end-of-options", tree)
+            rows = (row.partition("\t") for row in reply.fields)
+            listing = await in_thread(lambda: {path: about[:7] + about[-40:] for about, _, path in rows})
+        if OBJECT_ID.fullmatch(tree):
+            self._listings = dict([*self._listings.items(), (tree, listing)][-_LISTINGS_KEPT:])
+        return listing
+
+    async def matching(self, tree: str, patterns: Sequence[str]) -> dict[str, Entry]:
+        """The entries that gitignore-style `patterns` match."""
+        if not patterns:
+            return {}
+        async with self._index() as env:
+            await git(self.path, "read-tree", "--end-of-options", tree, env=env)
+            excludes = (f"--exclude={pattern}" for pattern in patterns)
+            reply = await git(self.path, "ls-files", "-z", "--stage", "--ignored", "-c", *excludes, env=env)
+        return {row[50:]: row[:47] for row in reply.fields}
+
+    async def sizes(self, ids: Iterable[str]) -> dict[str, int]:
+        """Leaves out the objects that are not here."""
+        feed = "".join(f"{name}\n" for name in ids).encode()
+        reply = await git(self.path, "cat-file", "--batch-check", "--buffer", feed=feed)
+        rows = (line.split() for line in reply.text.splitlines())
+        return {row[0]: int(row[-1]) for row in rows if row[-1].isdigit()}
+
+    async def blobs(self, sizes: Mapping[str, int]) -> dict[str, bytes]:
+        feed = "".join(f"{name}\n" for name in sizes).encode()
+        output = (await git(self.path, "cat-file", "--batch=", "--buffer", feed=feed)).output
+        found, start = {}, 1
+        for name, size in sizes.items():
+            found[name] = output[start : start + size]
+            start += size + 2  # a line end after the blob, and the next one's empty header
+        return found
+
+    async def store(self, contents: Sequence[bytes | Path]) -> list[str]:
+        """Makes a blob of each. A path must be that of a regular file."""
+        if not contents:
+            return []
+
+        def name(number: int, content: bytes | Path) -> bytes:
+            if isinstance(content, bytes):
+                (folder / str(number)).write_bytes(content)
+                content = folder / str(number)
+            return b'"%s"\n' % re.sub(rb'["\\\n\r]', lambda hit: b"\\%03o" % hit[0][0], bytes(content))
+
+        async with self.spare() as folder:
+            feed = await in_thread(b"".join, (name(*item) for item in enumerate(contents)))
+            reply = await git(self.path, "hash-object", "-w", "--no-filters", "--stdin-paths", feed=feed)
+        return reply.text.split()
+
+    async def edit(self, tree: str, edits: Mapping[str, Entry | None]) -> str:
+        """`tree` with those entries set, or removed where None."""
+        if not edits:
+            return await self.tree_of(tree)
+        async with self._index() as env:
+            await git(self.path, "read-tree", "--end-of-options", tree, env=env)
+            await self._stage(edits, env)
+            return (await git(self.path, "write-tree", env=env)).text
+
+    async def check_out(self, entries: Mapping[str, Entry], folder: Path) -> None:
+        if entries:
+            async with self._index(folder) as env:
+                await self._stage(entries, env)
+                await git(self.path, "checkout-index", "--all", "--force", env=env)
+
+    async def _stage(self, edits: Mapping[str, Entry | None], env: Mapping[str, str]) -> None:
+        def rows() -> bytes:
+            if odd := [path for path in edits if not is_plain(path)]:
+                raise PathRefused(f"Git cannot hold a file named {odd[0]!r}. Give it another name.")
+            ordered = sorted(edits.items(), key=lambda edit: (edit[1] is not None, edit[0]))
+            return nul_ended(f"{entry or '0 ' + '0' * 40}\t{path}" for path, entry in ordered)
+
+        feed = await in_thread(rows)
+        reply = await git(self.path, "update-index", "-z", "--index-info", feed=feed, env=env)
+        if "Ignoring path" in reply.errors:
+            raise GitError(f"Git refuses a file's name. Give it another. {reply.errors[:500]}")
