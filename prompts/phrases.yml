@@ -46,10 +46,11 @@ loop:
   no_call: Reply with a tool call. When you are done, call finish.
   unknown_tool: "There is no such tool. Choose from: {names}."
   invalid: "Those arguments are not valid. Put this right and call again:\n{faults}"
-  too_long: Your reply ran past {tokens} tokens and was cut off, so nothing was done. Do less in one reply.
+  too_long: Your reply ran past {tokens} tokens or {calls} calls, so nothing was done. Do less in one reply.
   refused: "That result cannot be accepted. Put this right and call finish again:\n{why}"
   premature: Another call in this reply failed. Look at that before you finish.
   repeated: You have made this same call {count} times with nothing new between. Do something else, or finish.
   forgotten: "[Removed to save room.]"
+  no_room: "[There was no room for this result. Ask for less at a time.]"
   dropped: "[Your first {count} steps were removed to save room. Their changes to files stand.]"
   changed: "Files that you have changed:\n{paths}"

@@ -35,7 +35,7 @@ class Assignment:
     refusal: Callable[[str], str]
     """Why a path may not be written, or "" if it may."""
     set_up: Callable[[], Awaitable[Ran]] | None = None
-    """Awaited before the first command, so that a stage that runs nothing pays nothing, and again on request."""
+    """Awaited before the first command, so that a stage that runs nothing pays nothing."""
     env: Mapping[str, str] = field(default_factory=dict)
     check: Callable[[BaseModel], Awaitable[str]] = _acceptable
     """Why a result is not acceptable, or "" if it is."""

@@ -28,7 +28,7 @@ def sendable(text: str) -> str:
 
 
 def data(text: str, label: str) -> str:
-    """Untrusted text, unchanged, between tags whose name it does not hold. The same text gets the same tags."""
+    """Untrusted text, unchanged, between tags that it does not hold. The same text gets the same tags."""
     text = sendable(text).removesuffix("\n")
     digest = hashlib.sha256(text.encode()).hexdigest()
     tag = next(name for size in (6, len(digest)) if (name := f"data-{digest[:size]}") not in text)

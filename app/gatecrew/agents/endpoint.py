@@ -1,0 +1,154 @@
+"""One model: a request with its retries, and what the answer cost."""
+
+import asyncio
+import random
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, nullcontext, suppress
+from typing import Any, cast
+
+import structlog
+from pydantic_ai import ModelMessage, ModelResponse, ToolDefinition, direct
+from pydantic_ai.exceptions import ModelAPIError, ModelContextWindowExceededError
+from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.settings import ModelSettings as RequestSettings
+
+from gatecrew.agents import providers
+from gatecrew.agents.assignment import AgentFailed, Meter
+from gatecrew.agents.failures import explain
+from gatecrew.pipeline.usage import Usage
+from gatecrew.settings.model import ModelSettings
+
+log = structlog.get_logger()
+
+ASSUMED_WINDOW = 128_000
+_LONGEST_WAIT = 120
+_HEAD_START = 5
+
+# A request may hold four cache points. `cache` alone would spend two on the tools and the system
+# prompt, which the first of our own points covers anyway.
+_CACHING: dict[str, dict[str, Any]] = {
+    "anthropic": {"anthropic_cache": True},
+    "bedrock": {"bedrock_cache_messages": True},
+    "openai": {"cache": True},
+}
+
+
+class Overflow(Exception):
+    """The provider says that the request is too long for the model."""
+
+
+class Endpoint:
+    def __init__(self, name: str, settings: ModelSettings) -> None:
+        """Blocks: it imports the provider's SDK and reads the price list."""
+        self.name = name
+        self._settings = settings
+        self._model = providers.connect(name, settings)
+        known = settings.model_context_tokens or self._model.context_window
+        self.window_is_known = bool(known)
+        self.window = known or ASSUMED_WINDOW
+        self.reply_tokens = min(settings.model_output_tokens, self.window // 5)
+        self.room = int((self.window - self.reply_tokens) * 0.95)
+        """For a request, with a margin because its tokens are estimated."""
+        self._caching = _CACHING.get(self._model.system, {})
+        self._leaders: dict[str, tuple[float, asyncio.Event]] = {}
+
+    async def close(self) -> None:
+        async with self._model:  # Leaving closes its connections.
+            pass
+
+    async def ask(
+        self, messages: Sequence[ModelMessage], tools: list[ToolDefinition], meter: Meter, shared: str
+    ) -> ModelResponse:
+        """`shared` is the part of the prompt that others may be sending at this moment."""
+        async with self._head_start(shared) if shared and self._caching else nullcontext():
+            return await self._persist(messages, tools, meter)
+
+    @asynccontextmanager
+    async def _head_start(self, shared: str) -> AsyncIterator[None]:
+        """A prefix is cached only once a request has been read, so requests sent together would all miss."""
+        if shared in self._leaders:
+            started, answered = self._leaders[shared]
+            with suppress(TimeoutError):
+                await asyncio.wait_for(answered.wait(), started + _HEAD_START - time.monotonic())
+            yield
+            return
+        self._leaders[shared] = time.monotonic(), asyncio.Event()
+        try:
+            yield
+        finally:
+            self._leaders.pop(shared)[1].set()
+
+    async def _persist(
+        self, messages: Sequence[ModelMessage], tools: list[ToolDefinition], meter: Meter
+    ) -> ModelResponse:
+        attempt = 0
+        while True:
+            attempt += 1
+            await meter.check()
+            try:
+                async with asyncio.timeout(self._settings.model_timeout_seconds):
+                    return await self._request(messages, tools)
+            except ModelContextWindowExceededError:
+                raise Overflow from None
+            except Exception as error:  # An SDK can raise anything at all on a body that it did not expect.
+                wait = self._wait_or_fail(error, attempt)
+            await asyncio.sleep(wait)
+
+    async def _request(self, messages: Sequence[ModelMessage], tools: list[ToolDefinition]) -> ModelResponse:
+        request = {"max_tokens": self.reply_tokens, **self._caching}
+        if self._model.system != "bedrock":  # Its client was given these when it was built.
+            request |= {"max_retries": 0, "timeout": self._settings.model_timeout_seconds + 1}
+        # Small self-hosted models do better when made to call a tool. Large ones reason better when not.
+        free = self._model.system != providers.COMPATIBLE
+        return await direct.model_request(
+            self._model,
+            messages,
+            model_settings=cast(RequestSettings, request),
+            model_request_parameters=ModelRequestParameters(function_tools=tools, allow_text_output=free),
+            instrument=False,
+        )
+
+    def _wait_or_fail(self, error: Exception, attempt: int) -> float:
+        failure = explain(error, self._settings)
+        log.warning("model request failed", model=self.name, attempt=attempt, cause=failure.cause)
+        asked = (error.retry_after if isinstance(error, ModelAPIError) else None) or 0
+        if not failure.passing or attempt >= self._settings.model_attempts or asked > _LONGEST_WAIT:
+            tried = f", after {attempt} attempts" if attempt > 1 else ""
+            # The chain is dropped because a provider's own error may quote the key.
+            raise AgentFailed(f"The model {self.name} {failure.cause}{tried}. {failure.advice}") from None
+        backoff = self._settings.model_retry_seconds * 2.0 ** (attempt - 1) * random.uniform(1, 1.25)
+        return max(asked, min(backoff, _LONGEST_WAIT))
+
+    def usage(self, response: ModelResponse, estimate: Usage) -> Usage:
+        """A server that reports no usage is charged the estimate, or no budget would ever trip."""
+        reported = response.usage
+        usage = estimate
+        if reported.input_tokens:
+            usage = Usage(
+                input_tokens=reported.input_tokens,
+                cached_tokens=min(reported.cache_read_tokens, reported.input_tokens),
+                output_tokens=reported.output_tokens,
+            )
+        usd = self._operators_price(usage)
+        if usd is None and reported.input_tokens:
+            usd = _listed_price(response)
+        return usage + (Usage(unpriced_tokens=usage.tokens) if usd is None else Usage(usd=usd))
+
+    def _operators_price(self, usage: Usage) -> float | None:
+        prices = self._settings
+        if prices.model_input_usd is None or prices.model_output_usd is None:
+            return None
+        cached = prices.model_input_usd if prices.model_cached_usd is None else prices.model_cached_usd
+        return (
+            (usage.input_tokens - usage.cached_tokens) * prices.model_input_usd
+            + usage.cached_tokens * cached
+            + usage.output_tokens * prices.model_output_usd
+        ) / 1e6
+
+
+def _listed_price(response: ModelResponse) -> float | None:
+    try:
+        return float(response.cost().total_price)
+    except (LookupError, ValueError):
+        return None

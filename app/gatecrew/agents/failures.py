@@ -1,0 +1,68 @@
+"""Why a request to a model failed, in words that may be shown on a public page."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from pydantic_ai import exceptions as errors
+
+from gatecrew.agents.providers import KEY_VARIABLES
+from gatecrew.settings.model import ModelSettings
+
+_KEYS = [variable for variables in KEY_VARIABLES.values() for variable in variables]
+_PRIVATE = re.compile(r"\w+://\S+|arn:aws\S+|\b(?:sk-|AIza|org-)[\w*.-]+")
+_WAIT = "Wait a while, then try again."
+
+
+@dataclass(frozen=True)
+class Failure:
+    cause: str
+    """Follows the model's name in a sentence."""
+    advice: str
+    passing: bool = False
+    """Whether the same request may well succeed later."""
+
+
+def explain(error: Exception, settings: ModelSettings) -> Failure:
+    status = error.status_code if isinstance(error, errors.ModelHTTPError) else 0
+    said = _said(error)
+    if isinstance(error, TimeoutError | errors.ModelTimeoutError) and not status:
+        cause = f"did not answer within {settings.model_timeout_seconds:g} s"
+        return Failure(cause, "If it is only slow, raise GATECREW_MODEL_TIMEOUT_SECONDS.", passing=True)
+    if isinstance(error, errors.ModelAuthenticationError) or status in (401, 403):
+        # The provider's words stay out, since they tend to quote the key.
+        return Failure("refused the credentials", "Check the provider's key, and that it may use this model.")
+    if isinstance(error, errors.ModelQuotaExceededError) or status == 402:
+        return Failure("says that the account is out of credit or quota", "Check billing with the provider.")
+    if isinstance(error, errors.ModelNotFoundError) or status == 404:
+        return Failure(f"was not found{said}", "Check GATECREW_MODEL and GATECREW_MODEL_BASE_URL.")
+    if status == 429:
+        return Failure("is over its rate limit (HTTP 429)", _WAIT, passing=True)
+    if status >= 500 or status in (408, 409):
+        return Failure(f"answered HTTP {status}{said}", _WAIT, passing=True)
+    if status:
+        return Failure(
+            f"refused the request with HTTP {status}{said}", "Check that the model can call tools."
+        )
+    if isinstance(error, errors.ModelConnectionError):
+        return Failure("could not be reached", "Check the network and GATECREW_MODEL_BASE_URL.", passing=True)
+    return Failure(
+        f"gave an answer that could not be read ({type(error).__name__})",
+        "Check that GATECREW_MODEL_BASE_URL is the address of a model's API, then try again.",
+        passing=True,
+    )
+
+
+def _said(error: Exception) -> str:
+    """The provider's own words, less keys and addresses."""
+    body = getattr(error, "body", None)
+    while isinstance(body, Mapping):
+        body = next((body[name] for name in ("message", "Message", "error", "Error") if name in body), None)
+    if not isinstance(body, str) or body.lstrip().startswith("<"):  # A proxy's HTML page says nothing useful.
+        return ""
+    for variable in _KEYS:
+        if key := os.environ.get(variable, "").strip():
+            body = body.replace(key, "***")
+    words = _PRIVATE.sub("***", " ".join(body[:2000].split()))[:300]
+    return f' ("{words}")' if words else ""

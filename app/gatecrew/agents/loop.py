@@ -1,0 +1,70 @@
+"""The player that is a model. Importing this is cheap: pydantic-ai is loaded in a thread, at first need."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import threading
+from typing import TYPE_CHECKING, get_args
+
+from pydantic import BaseModel
+
+from gatecrew.agents.assignment import AgentFailed, Assignment, Meter
+from gatecrew.pipeline.value import Problem
+from gatecrew.settings.model import ModelSettings, Tier
+
+if TYPE_CHECKING:
+    from gatecrew.agents.conversation import Conversation
+    from gatecrew.agents.endpoint import Endpoint
+
+
+class ModelPlayer:
+    """Plays any number of assignments at once, over one client for each model."""
+
+    def __init__(self, settings: ModelSettings) -> None:
+        self._settings = settings
+        self._endpoints: dict[str, Endpoint] = {}
+        self._loading = threading.Lock()
+
+    async def warm(self) -> None:
+        """Gets every tier ready without calling any, or raises a Problem that says what to set."""
+        for tier in get_args(Tier):
+            await asyncio.to_thread(self._endpoint, tier)
+
+    async def close(self) -> None:
+        while self._endpoints:
+            await self._endpoints.popitem()[1].close()
+
+    async def play(self, assignment: Assignment, meter: Meter) -> BaseModel:
+        try:
+            conversation = await asyncio.to_thread(self._begin, assignment, meter)
+        except Problem as problem:
+            raise AgentFailed(str(problem)) from None
+        seconds = self._settings.agent_seconds
+        try:
+            async with asyncio.timeout(seconds) as deadline:
+                return await conversation.finish()
+        except TimeoutError:
+            if not deadline.expired():
+                raise
+            raise AgentFailed(
+                f"{assignment.role.title} did not finish within {seconds:g} s. "
+                "Split the task, or raise GATECREW_AGENT_SECONDS."
+            ) from None
+
+    def _begin(self, assignment: Assignment, meter: Meter) -> Conversation:
+        endpoint = self._endpoint(assignment.task.tier or assignment.role.tier)
+        from gatecrew.agents.conversation import Conversation
+
+        return Conversation(assignment, endpoint, meter, self._settings)
+
+    def _endpoint(self, tier: Tier) -> Endpoint:
+        name = self._settings.model_for(tier)
+        with self._loading:
+            if name not in self._endpoints:
+                # Or pydantic-ai prints to our terminal, and asks the internet for its latest version.
+                os.environ.update(PYDANTIC_AI_NO_BANNER="1", PYDANTIC_AI_NO_VERSION_CHECK="1")
+                from gatecrew.agents.endpoint import Endpoint
+
+                self._endpoints[name] = Endpoint(name, self._settings)
+            return self._endpoints[name]

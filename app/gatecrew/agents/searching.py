@@ -1,0 +1,54 @@
+"""The shell commands that list and search a work tree, with ripgrep or else with find and grep.
+
+They run in the sandbox. Each starts at the root and narrows by glob, never by path: these programs
+follow a link that is named to them, but none that they come across.
+"""
+
+import shlex
+
+_LEFT_OUT = (".git", "node_modules", ".venv", "__pycache__")
+
+
+def list_command(glob: str, lines: int) -> str:
+    return _either([*_ripgrep(glob), "--files"], [*_find(glob), "-print"], lines)
+
+
+def search_command(pattern: str, glob: str, lines: int) -> str:
+    shown = ["--line-number", "--no-heading", "--crlf", "--max-columns=300", "--max-columns-preview"]
+    return _either(
+        [*_ripgrep(glob), *shown, "-e", pattern, "."],
+        [*_find(glob), "-exec", "grep", "-HnIE", "-e", pattern, "{}", "+"],
+        lines,
+    )
+
+
+def _either(ripgrep: list[str], fallback: list[str], lines: int) -> str:
+    choice = f"if command -v rg >/dev/null; then {shlex.join(ripgrep)}; else {shlex.join(fallback)}; fi"
+    return f"({choice}) 2>&1 | head -n {lines}"
+
+
+def _ripgrep(glob: str) -> list[str]:
+    globs = [*([glob, f"{glob}/**"] if glob else []), *(f"!{name}" for name in _LEFT_OUT)]
+    # A branch's own .ignore file could otherwise hide source from its reviewers.
+    ignoring = ["--no-config", "--hidden", "--no-require-git", "--no-ignore-dot", "--no-ignore-parent"]
+    return ["rg", *ignoring, "--no-messages", "--sort=path", *(f"--glob={each}" for each in globs)]
+
+
+def _find(glob: str) -> list[str]:
+    pruned = [word for name in _LEFT_OUT for word in ("-name", name, "-prune", "-o")]
+    loose = glob.replace("**/", "*") or "*"
+    start = "./" if "/" in glob else "*/"
+    return [
+        "find",
+        ".",
+        *pruned,
+        "-type",
+        "f",
+        "(",
+        "-path",
+        start + loose,
+        "-o",
+        "-path",
+        f"{start}{loose}/*",
+        ")",
+    ]
