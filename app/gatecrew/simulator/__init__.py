@@ -1,1 +1,9 @@
 """GitHub and a scripted model on loopback, for the tests and the demo."""
+
+from gatecrew.simulator.github import Simulator
+from gatecrew.simulator.people import Person
+from gatecrew.simulator.refusal import Refused
+from gatecrew.simulator.repository import Repository
+from gatecrew.simulator.state import CheckRun, Comment, Issue, Pull, Review
+
+__all__ = ["CheckRun", "Comment", "Issue", "Person", "Pull", "Refused", "Repository", "Review", "Simulator"]

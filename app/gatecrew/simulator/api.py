@@ -1,0 +1,146 @@
+"""What every API request goes through: version, credentials, rate limits, reach, permission and ETag."""
+
+import hashlib
+import importlib
+import json
+import pkgutil
+import re
+from contextlib import suppress
+from urllib.parse import quote, urlencode
+
+from gatecrew.simulator import rest
+from gatecrew.simulator.credentials import Token
+from gatecrew.simulator.exchange import Exchange, Reply
+from gatecrew.simulator.refusal import Refused, not_found
+from gatecrew.simulator.routes import ANYONE, JWT, REPO, ROUTES, TOKEN, Call, Route
+from gatecrew.simulator.rules import checks
+from gatecrew.simulator.state import Repo
+from gatecrew.simulator.world import World
+
+_VERSIONS = ("2022-11-28", "2026-03-10")
+_BY_ID = re.compile(r"^/repositories/([0-9]{1,19})(?=/|$)")
+
+for _module in pkgutil.iter_modules(rest.__path__):
+    importlib.import_module(f"{rest.__name__}.{_module.name}")
+
+
+def describe(exchange: Exchange) -> None:
+    with suppress(ValueError):
+        exchange.body = json.loads(exchange.content)
+    if match := _match(exchange):
+        exchange.route = match[0].path
+
+
+def serve(world: World, exchange: Exchange) -> Reply:
+    headers: dict[str, str] = {}
+    with world.lock:
+        try:
+            reply = _serve(world, exchange, headers)
+        except Refused as refusal:
+            reply = Reply.refusing(refusal)
+    return Reply(reply.status, reply.body, {**headers, **reply.headers})
+
+
+def _match(exchange: Exchange) -> tuple[Route, dict[str, str]] | None:
+    # No login can start with a colon, so it marks an id.
+    path = _BY_ID.sub(r"/repos/:id/\1", exchange.path)
+    for route in ROUTES:
+        if route.method == exchange.method and (match := route.pattern.fullmatch(path)):
+            return route, match.groupdict()
+    return None
+
+
+def _serve(world: World, exchange: Exchange, headers: dict[str, str]) -> Reply:
+    """`headers` gathers those that go with a refusal too."""
+    if "user-agent" not in exchange.headers:
+        raise Refused(
+            403,
+            "Request forbidden by administrative rules. "
+            "Please make sure your request has a User-Agent header.",
+        )
+    version = exchange.headers.get("x-github-api-version", _VERSIONS[0])
+    if version not in _VERSIONS:
+        raise Refused(
+            400, f'The version "{version}" is not a supported version: use {" or ".join(_VERSIONS)}.'
+        )
+    headers["X-GitHub-Api-Version-Selected"] = version
+    if (match := _match(exchange)) is None:
+        raise not_found()
+    route, params = match
+    if route.needs == JWT:
+        scheme, _, credential = exchange.headers.get("authorization", "").partition(" ")
+        world.credentials.check_jwt(credential if scheme.lower() == "bearer" else "")
+        return _dispatch(world, exchange, route, params, None)
+    token = _token(world, exchange)
+    payer = token.installation.id if token else None
+    try:
+        world.limits.admit(payer, exchange.method)
+        reply = _dispatch(world, exchange, route, params, token)
+        if reply.status == 304 and token:
+            world.limits.refund(payer)
+        return reply
+    finally:
+        headers.update(world.limits.headers(payer))
+
+
+def _token(world: World, exchange: Exchange) -> Token | None:
+    if "authorization" not in exchange.headers:
+        return None
+    scheme, _, credential = exchange.headers["authorization"].partition(" ")
+    return world.credentials.token(credential if scheme.lower() in ("bearer", "token") else "")
+
+
+def _dispatch(
+    world: World, exchange: Exchange, route: Route, params: dict[str, str], token: Token | None
+) -> Reply:
+    if route.needs == TOKEN and token is None:
+        raise Refused(401, "Requires authentication")
+    repo = None
+    if route.path.startswith(REPO):
+        repo = _repository(world, params, token, as_app=route.needs == JWT)
+        if params["owner"] != ":id" and params["repo"].lower() != repo.name.lower():
+            return _moved(repo, exchange)
+        checks.age(repo)
+    call = Call(world, exchange, params, token, repo)
+    if route.needs not in (JWT, TOKEN, ANYONE):
+        call.require(route.needs)
+    if exchange.content and exchange.body is None:
+        raise Refused(400, "Problems parsing JSON")
+    answer = route.handler(call)
+    reply = answer if isinstance(answer, Reply) else Reply(200, answer)
+    exchange.landed = not (route.path == "/graphql" and "errors" in reply.body)
+    if exchange.headers.get("x-github-api-version") == "2026-03-10":
+        for each in reply.body if isinstance(reply.body, list) else [reply.body]:
+            if isinstance(each, dict):
+                each.pop("merge_commit_sha", None)
+    return _tagged(exchange, reply) if exchange.method == "GET" else reply
+
+
+def _repository(world: World, params: dict[str, str], token: Token | None, *, as_app: bool) -> Repo:
+    if params["owner"] == ":id":
+        repo = world.repositories.get(int(params["repo"]))
+    else:
+        repo = world.names.get(f"{params['owner']}/{params['repo']}".lower())
+    if repo is None or (repo.private and not (as_app or (token and token.reaches(repo)))):
+        raise not_found()
+    return repo
+
+
+def _moved(repo: Repo, exchange: Exchange) -> Reply:
+    path = re.sub("^/repos/[^/]+/[^/]+", f"/repositories/{repo.id}", exchange.path)
+    url = repo.world.url + quote(path) + (f"?{urlencode(exchange.query)}" if exchange.query else "")
+    body = {"message": "Moved Permanently", "url": url, "documentation_url": "https://docs.github.com/rest"}
+    return Reply(301 if exchange.method == "GET" else 307, body, {"Location": url})
+
+
+def _tagged(exchange: Exchange, reply: Reply) -> Reply:
+    tag = f'"{hashlib.sha256(reply.content).hexdigest()}"'
+    # GitHub does say max-age=60, so a client that caches as HTTP allows reads stale state here too.
+    headers = {
+        "ETag": f"W/{tag}",
+        "Cache-Control": "private, max-age=60, s-maxage=60",
+        "Vary": "Accept, Authorization",
+    }
+    if tag in exchange.headers.get("if-none-match", ""):
+        return Reply(304, None, headers)
+    return reply.adding(headers)

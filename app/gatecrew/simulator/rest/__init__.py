@@ -1,0 +1,1 @@
+"""The API, one resource to a file. Every file here is loaded, so a new one needs no other change."""

@@ -1,0 +1,87 @@
+"""Pushes: which are refused, and what follows from the rest."""
+
+from dataclasses import dataclass
+
+from gatecrew.simulator.git import NO_COMMIT, Git
+from gatecrew.simulator.refusal import Refused
+from gatecrew.simulator.rules import checks, pulls
+from gatecrew.simulator.shapes import commits
+from gatecrew.simulator.state import Account, Repo
+
+
+@dataclass(frozen=True)
+class Objection:
+    reason: str
+    """What git prints in brackets after `[remote rejected]`."""
+    notice: str = ""
+    """What it prints after `remote:`."""
+
+
+def objection(repo: Repo, git: Git, ref: str, sha: str, *, workflows: bool) -> Objection | None:
+    """`git` is the repository together with the objects that came with the push."""
+    if ref.startswith("refs/pull/"):
+        return Objection("deny updating a hidden ref")
+    if sha == NO_COMMIT and ref == f"refs/heads/{repo.default_branch}":
+        return Objection(f"refusing to delete the current branch: {ref}")
+    if reason := _protected(repo, git, ref, sha):
+        notice = f"error: GH006: Protected branch update failed for {ref}.\n\n- {reason}\n"
+        return Objection("protected branch hook declined", notice)
+    if not workflows and sha != NO_COMMIT and (path := _new_workflow(repo, git, sha)):
+        return Objection(
+            f"refusing to allow a GitHub App to create or update workflow `{path}` "
+            "without `workflows` permission"
+        )
+    return None
+
+
+def _protected(repo: Repo, git: Git, ref: str, sha: str) -> str | None:
+    branch = ref.removeprefix("refs/heads/")
+    if branch not in repo.protections or ref not in repo.refs:
+        return None
+    if sha == NO_COMMIT:
+        return "Cannot delete this branch"
+    if not git.contains(sha, repo.refs[ref]):
+        return "Cannot force-push to this branch"
+    return checks.unmet(repo, branch, sha)
+
+
+def _new_workflow(repo: Repo, git: Git, sha: str) -> str | None:
+    """A workflow that the push's own commits touch, unless some branch already has that very file."""
+    touched = git.text(
+        "log", "-c", "-z", "--format=", "--name-only", "--no-renames", "--full-history",
+        sha, "--not", "--branches", "--", ".github/workflows/",
+    )  # fmt: skip
+    for path in filter(None, touched.split("\0")):
+        blob = git.resolve(sha, f":{path}")
+        if blob is None or all(git.resolve(repo.sha(branch), f":{path}") != blob for branch in repo.branches):
+            return path
+    return None
+
+
+def push(repo: Repo, pusher: Account, branch: str, sha: str) -> None:
+    """A person's push, of a commit that the repository already holds."""
+    ref = f"refs/heads/{branch}"
+    if found := objection(repo, repo.git, ref, sha, workflows=True):
+        raise Refused(422, f"{found.notice}{found.reason}")
+    repo.git.move(ref, sha)
+    announce(repo, pusher)
+
+
+def announce(repo: Repo, pusher: Account) -> bool:
+    """Catch up with the refs on disk, and say whether any had moved."""
+    before, after = repo.refs, repo.git.refs()
+    repo.refs = after
+    moved = sorted(ref for ref in {*before, *after} if before.get(ref) != after.get(ref))
+    for ref in moved:
+        old, new = before.get(ref, NO_COMMIT), after.get(ref, NO_COMMIT)
+        known = before.values() if old == NO_COMMIT else [old]
+        added = [] if new == NO_COMMIT else repo.git.log(new, "--not", *known)
+        repo.world.emit("push", None, repo, pusher, **commits.push(repo, pusher, ref, old, new, added))
+        branch = ref.removeprefix("refs/heads/")
+        for pull in repo.pulls:
+            if pull.state == "open" and branch in (pull.head, pull.base):
+                pulls.follow(pull, pusher, branch)
+        if branch == repo.default_branch:
+            for commit in added:
+                pulls.close_named(repo, pusher, commit.message)
+    return bool(moved)
