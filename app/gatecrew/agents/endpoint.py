@@ -9,13 +9,13 @@ from typing import Any, cast
 
 import structlog
 from pydantic_ai import ModelMessage, ModelResponse, ToolDefinition, direct
-from pydantic_ai.exceptions import ModelAPIError, ModelContextWindowExceededError
+from pydantic_ai.exceptions import ModelAPIError
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.settings import ModelSettings as RequestSettings
 
 from gatecrew.agents import providers
 from gatecrew.agents.assignment import AgentFailed, Meter
-from gatecrew.agents.failures import explain
+from gatecrew.agents.failures import explain, is_overflow
 from gatecrew.pipeline.usage import Usage
 from gatecrew.settings.model import ModelSettings
 
@@ -89,9 +89,9 @@ class Endpoint:
             try:
                 async with asyncio.timeout(self._settings.model_timeout_seconds):
                     return await self._request(messages, tools)
-            except ModelContextWindowExceededError:
-                raise Overflow from None
             except Exception as error:  # An SDK can raise anything at all on a body that it did not expect.
+                if is_overflow(error):
+                    raise Overflow from None
                 wait = self._wait_or_fail(error, attempt)
             await asyncio.sleep(wait)
 

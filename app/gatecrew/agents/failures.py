@@ -24,6 +24,13 @@ class Failure:
     """Whether the same request may well succeed later."""
 
 
+def is_overflow(error: Exception) -> bool:
+    """pydantic-ai does not know llama.cpp's way of saying so."""
+    return isinstance(error, errors.ModelContextWindowExceededError) or (
+        isinstance(error, errors.ModelAPIError) and error.provider_error_type == "exceed_context_size_error"
+    )
+
+
 def explain(error: Exception, settings: ModelSettings) -> Failure:
     status = error.status_code if isinstance(error, errors.ModelHTTPError) else 0
     said = _said(error)

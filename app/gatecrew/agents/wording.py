@@ -41,4 +41,4 @@ def shorten(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     head, tail = limit // 3, limit - limit // 3
-    return "\n".join([text[:head], phrase("tools.cut", count=len(text) - limit), text[-tail:]])
+    return "\n".join([text[:head], phrase("tools.cut", count=len(text) - limit), text[len(text) - tail :]])
