@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from gatecrew.simulator import Refused
@@ -127,3 +129,13 @@ def test_a_forgotten_run_goes_stale(github, repo, pull, report, connect):
     connect(github.token(repo)).get("/repos/acme/shop")
 
     assert [(run.id, run.conclusion) for run in repo.check_runs] == [(number, "stale")]
+
+
+def test_only_a_thousand_runs_of_a_name_are_kept(repo, report):
+    report()
+    [first] = repo.check_runs
+    repo.check_runs = [replace(first, id=number) for number in range(1000)]
+
+    newest = report().json()["id"]
+
+    assert [run.id for run in repo.check_runs] == [*range(1, 1000), newest]

@@ -1,6 +1,8 @@
 from datetime import datetime
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from gatecrew.simulator import prose
 from gatecrew.simulator.rules import issues
@@ -147,3 +149,20 @@ def test_text_that_notifies(text):
 )
 def test_text_that_does_not(text):
     assert prose.mentions(text) == []
+
+
+@settings(derandomize=True, max_examples=100, deadline=None, database=None)
+@given(
+    st.lists(
+        st.sampled_from(
+            ["@reader", "Fixes #1", "`", "```", "<!--", "-->", "</code>", "\r\n", " ", "> ", "&#64;"]
+        )
+    )
+)
+def test_nothing_within_a_long_enough_fence_is_live(pieces):
+    text = "".join(pieces)
+    fence = "`" * (text.count("`") + 3)
+    markdown = f"{fence}\n{text}\n{fence}\n\n@maintainer closes #2"
+
+    assert prose.mentions(markdown) == ["maintainer"]
+    assert prose.closed_by("".join(prose.live_text(markdown)), "acme/shop") == {2}

@@ -1,5 +1,6 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 
 import httpx
 import pytest
@@ -105,3 +106,16 @@ def test_people_and_the_app_can_write_at_once(repo, maintainer, issue, api):
         list(pool.map(lambda act: act(), acts * 4))
 
     assert (len(issue.comments), len(repo.commits("main"))) == (8, 5)
+
+
+def test_a_fast_clock_speaks_to_the_app_in_real_seconds(tmp_path):
+    with Simulator(tmp_path, speed=6) as github, httpx.Client(verify=False, trust_env=False) as client:
+        repo = github.create_repository("acme/shop")
+        tokens = f"{github.api_url}/app/installations/{repo.installation.id}/access_tokens"
+        token = client.post(tokens, headers={"Authorization": f"Bearer {github.jwt()}"}).json()
+        github.limits.throttle(1800)
+        refused = client.get(repo.url, headers={"Authorization": f"token {token['token']}"})
+
+    assert 0 < datetime.fromisoformat(token["expires_at"]).timestamp() - time.time() <= 600
+    assert 0 < int(refused.headers["x-ratelimit-reset"]) - time.time() <= 601
+    assert 0 < int(refused.headers["Retry-After"]) <= 300
