@@ -1,0 +1,70 @@
+"""A real work tree, and a model behind HTTP to work at it."""
+
+from gatecrew.agents import catalog
+from gatecrew.agents.assignment import Assignment
+from gatecrew.agents.briefing import Briefing
+from gatecrew.agents.loop import ModelPlayer
+from gatecrew.pipeline.intents import Task
+from gatecrew.pipeline.usage import Usage
+from gatecrew.settings.model import ModelSettings
+from gatecrew.simulator.model import ScriptedModel, finish
+
+CART = b"""def total(prices):
+    result = 1
+    for price in prices:
+        result += price
+    return result
+"""
+TASK = Task(title="Totals are one too high", body="total([2, 3]) gives 6.")
+DONE = finish(headline="Totals are right.", document="The sum now starts at zero.")
+
+
+class Till:
+    def __init__(self):
+        self.checks = 0
+        self.records = []
+
+    async def check(self):
+        self.checks += 1
+
+    async def record(self, usage):
+        self.records.append(usage)
+
+    @property
+    def total(self):
+        return sum(self.records, Usage())
+
+
+def in_order(*replies):
+    """A script that gives these replies, one for each request, and then the last for ever."""
+    ahead = list(replies)
+    return lambda turn: ahead.pop(0) if len(ahead) > 1 else ahead[0]
+
+
+class Desk:
+    def __init__(self, tree, monkeypatch):
+        self.tree = tree
+        self.till = Till()
+        self.model = None
+        self._monkeypatch = monkeypatch
+
+    def assignment(self, role="engineer", task="build", briefing=None, **more):
+        more = {"refusal": lambda path: "workflows are closed" if path.startswith(".github/") else "", **more}
+        return Assignment(
+            catalog.role(role), catalog.task(task), briefing or Briefing(TASK), self.tree, **more
+        )
+
+    async def play(self, script, assignment=None, **settings):
+        with ScriptedModel(script) as self.model:
+            for name, value in self.model.environment.items():
+                self._monkeypatch.setenv(name, value)
+            player = ModelPlayer(ModelSettings(model_retry_seconds=0, **settings))
+            try:
+                return await player.play(assignment or self.assignment(), self.till)
+            finally:
+                await player.close()
+
+    async def answers(self, *calls, **assignment):
+        """What the engineer hears after making these calls, one reply each."""
+        await self.play(in_order(*calls, DONE), self.assignment(**assignment))
+        return self.model.turns[-1].results

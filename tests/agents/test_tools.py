@@ -1,0 +1,182 @@
+import shutil
+
+import pytest
+
+from gatecrew.simulator.model import call
+from gatecrew.workspace.sandbox import Ran
+from tests.agents.desk import CART, DONE, in_order
+
+
+async def test_an_engineer_finds_a_fault_fixes_it_and_sees_it_work(desk):
+    listed, found, read, edited, written, deleted, ran = await desk.answers(
+        call("list"),
+        call("search", pattern=r"result = \d", glob="*.py"),
+        call("read", path=f"{desk.tree.inside}/cart.py", start=2, end=3),
+        call("edit", path="./cart.py", old="result = 1", new="result = 0"),
+        call("write", path="checks/sum.sh", text='grep -c "result = $START" cart.py\n'),
+        call("delete", path="docs/usage.md"),
+        call("run", command="sh checks/sum.sh"),
+        env={"START": "0"},
+    )
+
+    assert "cart.py\ndocs/usage.md" in listed
+    assert "cart.py:2:    result = 1" in found
+    assert "2\t    result = 1\n3\t    for price in prices:\n</data" in read
+    assert "Read on with start=4" in read
+    assert (edited, written, deleted) == ("Edited at line 2.", "Written.", "Deleted.")
+    assert ran.startswith("Exit status 0.")
+    assert desk.tree.read("cart.py") == CART.replace(b"= 1", b"= 0")
+    assert not (desk.tree.root / "docs/usage.md").exists()
+
+
+async def test_a_mistaken_call_is_told_what_to_do_instead(desk):
+    desk.tree.write("logo.png", b"\x89PNG\0\0")
+
+    missing, folder, binary, past, near, many, pattern, unknown, invalid = await desk.answers(
+        call("read", path="cat.py"),
+        call("read", path="docs"),
+        call("read", path="logo.png"),
+        call("read", path="cart.py", start=40),
+        call("edit", path="cart.py", old="for price in prices:\n  result += prices", new="pass"),
+        call("edit", path="cart.py", old="result", new="sum"),
+        call("search", pattern="total("),
+        call("browse", url="x"),
+        call("run", command="echo \0"),
+    )
+
+    assert "no such file" in missing
+    assert "folder" in folder
+    assert "binary (6 bytes)" in binary
+    assert "5 lines" in past
+    assert "3\t    for price in prices:\n4\t        result += price\n" in near
+    assert "3 times, at lines 2, 4, 5" in many
+    assert "unclosed group" in pattern or "Unmatched" in pattern
+    assert "Choose from: read, list" in unknown
+    assert "command:" in invalid
+    assert desk.tree.read("cart.py") == CART
+
+
+async def test_a_closed_path_stays_closed_however_it_is_spelled(desk):
+    desk.tree.write(".github/ci.yml", b"on: push\n")
+
+    answers = await desk.answers(
+        call("write", path="docs/../.github/ci.yml", text=""),
+        call("edit", path="./.github//ci.yml", old="push", new="fork"),
+        call("delete", path=f"{desk.tree.inside}/.github/ci.yml"),
+    )
+
+    assert answers == ("You may not change that file: workflows are closed",) * 3
+    assert desk.tree.read(".github/ci.yml") == b"on: push\n"
+
+
+async def test_no_tool_follows_a_link_out_of_the_tree(desk, tmp_path):
+    outside = tmp_path / "outside"
+    outside.mkdir()
+    (outside / "diary.txt").write_text("private words")
+    (desk.tree.root / "link").symlink_to(outside)
+
+    read, written, found, listed = await desk.answers(
+        call("read", path="link/diary.txt"),
+        call("write", path="link/diary.txt", text="changed"),
+        call("search", pattern="private", glob="link"),
+        call("list", glob="link"),
+    )
+
+    assert "leads out of the work tree" in read
+    assert "leads out of the work tree" in written
+    assert "Nothing found" in found
+    assert "Nothing found" in listed
+    assert (outside / "diary.txt").read_text() == "private words"
+
+
+async def test_a_reviewer_can_only_look(desk):
+    script = in_order(call("write", path="cart.py", text=""), call("finish", headline="Fine.", findings=[]))
+
+    await desk.play(script, desk.assignment("code-reviewer", "review"))
+
+    assert desk.model.turns[-1].results == (
+        "There is no such tool. Choose from: read, list, search, finish.",
+    )
+    assert desk.tree.read("cart.py") == CART
+
+
+async def test_edits_in_one_reply_all_land_in_order(desk):
+    edits = [call("edit", path="cart.py", old=f"= {n}\n", new=f"= {n + 1}\n") for n in range(1, 9)]
+
+    await desk.play(in_order([*edits, DONE]))
+
+    assert b"result = 9\n" in desk.tree.read("cart.py")
+
+
+async def test_long_output_keeps_its_start_and_its_end(desk):
+    desk.tree.write("big.txt", b"".join(b"needle %d\n" % n for n in range(20_000)))
+
+    ran, read, found = await desk.answers(
+        call("run", command="cat big.txt; exit 3"),
+        call("read", path="big.txt"),
+        call("search", pattern="needle"),
+    )
+
+    assert ran.startswith("Exit status 3.")
+    assert all(text in ran for text in ("needle 0\n", "characters cut here", "needle 19999\n"))
+    assert "of 20000. Read on with start=" in read
+    assert "There is more" in found
+    assert max(map(len, (ran, read, found))) < 31_000
+
+
+async def test_a_command_that_hangs_is_stopped_and_the_agent_goes_on(desk):
+    await desk.play(in_order(call("run", command="sleep 600"), DONE), agent_command_seconds=0.2)
+
+    assert "Stopped at the limit on time" in desk.model.turns[-1].results[0]
+
+
+@pytest.mark.parametrize(
+    ("calls", "times"),
+    [
+        ([call("search", pattern="total")], 0),
+        ([call("run", command="true"), call("run", command="false")], 1),
+        ([call("run", command="true"), call("set_up")], 2),
+    ],
+)
+async def test_set_up_waits_for_the_first_command_and_runs_again_on_request(desk, calls, times):
+    runs = []
+
+    async def set_up():
+        runs.append(1)
+        return Ran(status=1, output="no such package", seconds=0, stopped="")
+
+    answers = await desk.answers(*calls, set_up=set_up)
+
+    assert len(runs) == times
+    assert sum("no such package" in answer for answer in answers) == times
+
+
+@pytest.mark.parametrize("ripgrep", [True, False])
+async def test_searching_gives_the_same_with_and_without_ripgrep(desk, monkeypatch, ripgrep):
+    if ripgrep and not shutil.which("rg"):
+        pytest.skip("ripgrep is not installed")
+    desk.tree.write("node_modules/left/index.js", b"total\n")
+    desk.tree.write("src/deep/it's.py", b"x = total([])\r\n")
+    desk.tree.write(".ignore", b"src\n")
+    if not ripgrep:
+        await desk.tree.run(
+            'mkdir .venv; for each in sh find grep head; do ln -s "$(command -v $each)" .venv; done',
+            timeout=30,
+        )
+        run = desk.tree.run
+        monkeypatch.setattr(desk.tree, "run", lambda command, **more: run(f"PATH=.venv; {command}", **more))
+
+    answers = await desk.answers(
+        call("search", pattern="total"),
+        call("search", pattern="total", glob="src/"),
+        call("list", glob="**/*.py"),
+        call("search", pattern="--version; echo 'x'"),
+    )
+
+    deep = "src/deep/it's.py:1:x = total([])"
+    assert [sorted(answer.splitlines()[1:-1]) for answer in answers] == [
+        ["cart.py:1:def total(prices):", "docs/usage.md:1:Call total().", deep],
+        [deep],
+        ["cart.py", "src/deep/it's.py"],
+        [],
+    ]
