@@ -60,7 +60,10 @@ _PYTHON_SIMPLE = _kinds(
 )
 _PYTHON_HEADS = {
     **dict.fromkeys(("if_statement", "elif_clause", "while_statement"), "condition"),
-    "for_statement": "right", "match_statement": "subject", "with_item": "value", "lambda": "body",
+    "for_statement": "right",
+    "match_statement": "subject",
+    "with_item": "value",
+    "lambda": "body",
 }
 _SCRIPT_STATEMENTS = _kinds(
     "expression_statement return_statement throw_statement lexical_declaration variable_declaration "
@@ -187,9 +190,17 @@ def _owners(
     return {line: owners[line] for line in lines if line in owners}
 
 
+def _extent(node: "SgNode") -> tuple[int, int]:
+    """A statement without a semicolon takes in the comment after it, which would swallow a closing brace."""
+    last = node
+    while inside := [child for child in last.children() if child.kind() != "comment"]:
+        last = inside[-1]
+    return span(node)[0], span(last)[1]
+
+
 def _insertions(numbers: Mapping[_Site, int], name: str) -> Iterator[Edit]:
     """Where several meet, what ends there comes first, innermost first; then what begins, outermost first."""
-    spans = sorted(((span(site.node), site) for site in numbers), key=lambda s: (s[0][0], -s[0][1]))
+    spans = sorted(((_extent(site.node), site) for site in numbers), key=lambda s: (s[0][0], -s[0][1]))
     for (_, end), site in reversed(spans):
         yield Edit(end, end, site.after.format())
     for (start, _), site in spans:
