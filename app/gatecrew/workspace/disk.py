@@ -3,6 +3,7 @@
 import asyncio
 import fcntl
 import os
+import shutil
 import subprocess
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
@@ -65,6 +66,14 @@ def renew(*folders: Path) -> None:
     remove(*folders)
     for folder in folders:
         folder.mkdir(parents=True)
+
+
+def copy(source: Path, target: Path) -> None:
+    """Never by hard link, which would let a command write to the source. `cp` clones where it can."""
+    if source.is_symlink() or not source.is_dir():
+        shutil.copy2(source, target, follow_symlinks=False)
+    elif errors := subprocess.run(["cp", "-RPp", source, target], capture_output=True).stderr:
+        raise OSError(f"Could not copy {source.name}: {errors[:500].decode(errors='replace')}")
 
 
 def size_of(*folders: Path) -> int:

@@ -1,0 +1,70 @@
+"""What a repository's commands may use and reach. No repository or comment sets any of this."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BeforeValidator, ByteSize, Field, HttpUrl, SecretStr, field_validator
+from pydantic_settings import NoDecode
+
+from gatecrew.pipeline.value import Value
+from gatecrew.settings.environment import FromEnvironment
+
+
+def _split(value: object) -> object:
+    return [word.strip() for word in value.split(",") if word.strip()] if isinstance(value, str) else value
+
+
+Size = Annotated[ByteSize, Field(gt=0)]
+Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
+
+
+class Index(Value):
+    """A private package index, whose credentials the set-up proxy adds."""
+
+    url: HttpUrl
+    secret: SecretStr
+    username: str = ""  # without one, the secret is sent as a bearer token
+    repositories: Annotated[tuple[str, ...], Field(min_length=1)]  # "owner/name", "owner/*" or "*"
+
+    @field_validator("url")
+    @classmethod
+    def _without_credentials(cls, url: HttpUrl) -> HttpUrl:
+        if url.username or url.password:
+            raise ValueError("give an index's credentials as username and secret, not in its url")
+        return url
+
+
+class SandboxSettings(FromEnvironment):
+    sandbox_memory: Size = ByteSize(4 * 2**30)
+    sandbox_processes: int = Field(default=1024, ge=16)
+    sandbox_disk: Size = ByteSize(20 * 2**30)
+    sandbox_output: Size = ByteSize(100 * 2**20)
+    sandbox_paths: Annotated[tuple[Path, ...], NoDecode, BeforeValidator(_split)] = ()
+
+    setup_only_hosts: Names = ()
+    setup_extra_hosts: Names = ()
+    setup_private_hosts: Names = ()
+    setup_indexes: tuple[Index, ...] = ()
+    setup_proxy: HttpUrl | None = Field(default=None, repr=False)
+
+    @field_validator("sandbox_paths")
+    @classmethod
+    def _present(cls, paths: tuple[Path, ...]) -> tuple[Path, ...]:
+        paths = tuple(path.expanduser().absolute() for path in paths)
+        if missing := [path for path in paths if not path.exists()]:
+            raise ValueError(f"{missing[0]} does not exist")
+        return paths
+
+    @field_validator("setup_only_hosts", "setup_extra_hosts", "setup_private_hosts")
+    @classmethod
+    def _bare(cls, hosts: tuple[str, ...]) -> tuple[str, ...]:
+        if any("://" in host or " " in host for host in hosts):
+            raise ValueError("list hosts with commas and no scheme, as in example.org,*.example.com")
+        return hosts
+
+    @field_validator("setup_proxy")
+    @classmethod
+    def _plain(cls, url: HttpUrl | None) -> HttpUrl | None:
+        if url and url.scheme != "http":
+            raise ValueError("the proxy's own address must start with http://")
+        return url

@@ -1,0 +1,206 @@
+"""The files that commands can alter, `tree/` and `home/`, and how they are put back as planned.
+
+The host notes each file's inode and change time as it writes it. No command can forge a change time, so
+a file that still has it is untouched, and a used folder can serve the next stage after one pass of `stat`.
+A note stays true for ever, so a crash at any point costs only the rewriting of some files.
+"""
+
+import hashlib
+import marshal
+import os
+import stat
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+from gatecrew.pipeline.value import Problem
+from gatecrew.workspace.disk import copy, remove, renew
+from gatecrew.workspace.layers import Layer
+from gatecrew.workspace.objects import SUBMODULE, Entry
+from gatecrew.workspace.paths import is_plain
+
+TREE, GIT = "tree/", "tree/.git"
+_FOLDER_MODE = 0o755
+
+
+def parent(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a box should hold. A file's content is named by its git entry, or by its layer's id."""
+
+    tree: str
+    entries: Mapping[str, Entry]
+    layer: Layer | None
+    files: dict[str, str]
+    folders: dict[str, int]
+    tracked: frozenset[str]  # the folders that git's files need
+
+    @classmethod
+    def of(cls, tree: str, entries: Mapping[str, Entry], layer: Layer | None) -> Self:
+        files = {TREE + path: entry for path, entry in entries.items() if not entry.startswith(SUBMODULE)}
+        tracked = {"tree", "home"}
+        for path, entry in entries.items():
+            folder = TREE + path if entry.startswith(SUBMODULE) else parent(TREE + path)
+            while folder not in tracked:
+                tracked.add(folder)
+                folder = parent(folder)
+        if odd := [path for path in tracked if path in files or not is_plain(path)]:
+            raise Problem(f"This commit holds a path that cannot be checked out: {odd[0][len(TREE) :]!r}.")
+        folders = dict.fromkeys(sorted(tracked), _FOLDER_MODE)
+        plan = cls(tree, entries, layer, files, folders, frozenset(tracked))
+        if layer:
+            plan._lay(layer)
+        return plan
+
+    def _lay(self, layer: Layer) -> None:
+        """Where the two collide, the tree wins."""
+        for path, (before, after) in layer.rewrites.items():
+            if self.entries.get(path) == before:
+                self.files.pop(TREE + path, None)
+                self.files.update({TREE + path: after} if after else {})
+        for path, mode in layer.folders.items():
+            if parent(path) in self.folders and path not in self.files:
+                self.folders.setdefault(path, mode)
+        for path in layer.files:
+            if parent(path) in self.folders and path not in self.folders:
+                self.files.setdefault(path, layer.id)
+
+
+@dataclass
+class Survey:
+    intact: set[str] = field(default_factory=set)
+    altered: dict[str, os.stat_result] = field(default_factory=dict)  # or new; anything but a folder
+    folders: dict[str, int] = field(default_factory=dict)
+
+
+class Box:
+    """Its methods block, and none may run while a command does."""
+
+    def __init__(self, slot: Path) -> None:
+        self.root, self._parked, self._notes_file = slot / "box", slot / "parked", slot / "notes"
+        self._notes: dict[str, tuple[int, int, int, str]] = {}
+        self._layer_id, self._layer_roots = "", set[str]()
+        with suppress(FileNotFoundError, EOFError, ValueError):
+            self._notes, self._layer_id, self._layer_roots = marshal.loads(self._notes_file.read_bytes())
+        for folder in (self.root / "tree", self.root / "home", self._parked):
+            folder.mkdir(parents=True, exist_ok=True)
+
+    def save(self) -> None:
+        draft = self._notes_file.with_suffix(".draft")
+        draft.write_bytes(marshal.dumps((self._notes, self._layer_id, self._layer_roots)))
+        draft.replace(self._notes_file)
+
+    def survey(
+        self, plan: Plan, enter: Callable[[str], bool], start: Iterable[str] = ("tree", "home")
+    ) -> Survey:
+        found, ahead, notes, wanted = Survey(), list(start), self._notes, plan.files
+        while ahead:
+            folder = ahead.pop()
+            place = f"{self.root}/{folder}"
+            mode = stat.S_IMODE(os.lstat(place).st_mode)
+            if mode & stat.S_IRWXU != stat.S_IRWXU:
+                Path(place).chmod(mode := mode | stat.S_IRWXU)
+            found.folders[folder] = mode
+            if not enter(folder):
+                continue
+            with os.scandir(place) as children:
+                for child in children:
+                    path = f"{folder}/{child.name}"
+                    if child.is_dir(follow_symlinks=False):
+                        ahead.append(path)
+                        continue
+                    now = child.stat(follow_symlinks=False)
+                    if notes.get(path) == (now.st_ino, now.st_ctime_ns, now.st_size, wanted.get(path)):
+                        found.intact.add(path)
+                    else:
+                        found.altered[path] = now
+        return found
+
+    def restore(self, plan: Plan, *, keep_git: bool) -> dict[str, Entry]:
+        """Does all but write git's files, and gives those that are missing."""
+        found = self._prune(plan, ("tree", "home"), keep_git=keep_git)
+        layer = plan.layer
+        if layer and layer.id != self._layer_id:
+            self.adopt(layer)
+        whole = self._make_folders(plan, found)
+        missing = {path: content for path, content in plan.files.items() if path not in found.intact}
+        if layer:
+            copied = [path for path, content in missing.items() if content == layer.id]
+            for path in copied:
+                if parent(path) not in whole:
+                    copy(layer.source / path, self.root / path)
+                del missing[path]
+            self.note(dict.fromkeys(copied, layer.id))
+        return {path[len(TREE) :]: entry for path, entry in missing.items()}
+
+    def _make_folders(self, plan: Plan, found: Survey) -> set[str]:
+        """Gives the folders that came whole from the layer."""
+        whole: set[str] = set()
+        for folder, mode in plan.folders.items():
+            if folder in found.folders:
+                continue
+            if parent(folder) in whole:
+                whole.add(folder)
+            elif not plan.layer or folder in plan.tracked:
+                (self.root / folder).mkdir()
+                (self.root / folder).chmod(mode)
+            elif self._parking(folder).exists():
+                self._parking(folder).rename(self.root / folder)
+                back = self._prune(plan, [folder], keep_git=False)
+                found.intact |= back.intact
+                found.folders |= back.folders
+            else:
+                copy(plan.layer.source / folder, self.root / folder)
+                whole.add(folder)
+        return whole
+
+    def _prune(self, plan: Plan, start: Iterable[str], *, keep_git: bool) -> Survey:
+        found = self.survey(plan, plan.folders.__contains__, start)
+        remove(*(f"{self.root}/{path}" for path in found.altered))
+        for folder, mode in found.folders.items():
+            if folder in plan.folders:
+                if mode != plan.folders[folder]:
+                    (self.root / folder).chmod(plan.folders[folder])
+            elif folder in self._layer_roots and not self._parking(folder).exists():
+                # Out of every sandbox's sight, and checked like the rest when it comes back.
+                (self.root / folder).rename(self._parking(folder))
+            elif not (keep_git and folder == GIT):
+                remove(self.root / folder)
+        return found
+
+    def _parking(self, folder: str) -> Path:
+        return self._parked / hashlib.sha256(os.fsencode(folder)).hexdigest()
+
+    def adopt(self, layer: Layer) -> None:
+        """From now on this is the layer that is worth keeping between stages."""
+        renew(self._parked)
+        self._layer_id = layer.id
+        self._layer_roots = {folder for folder in layer.folders if parent(folder) not in layer.folders}
+
+    def forget(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            self._notes.pop(path, None)
+
+    def keep_notes_for(self, plan: Plan) -> None:
+        notes = self._notes.items()
+        self._notes = {path: note for path, note in notes if path in plan.files or note[3] == self._layer_id}
+
+    def note(self, contents: Mapping[str, str]) -> None:
+        newest = 0
+        for path, content in contents.items():
+            now = os.lstat(f"{self.root}/{path}")
+            self._notes[path] = (now.st_ino, now.st_ctime_ns, now.st_size, content)
+            newest = max(newest, now.st_ctime_ns)
+        # A change within the same tick of the file system's clock would not show, so let that tick pass.
+        clock = self._notes_file.with_suffix(".clock")
+        while newest:
+            clock.touch()
+            if not newest - 3e9 < clock.stat().st_ctime_ns <= newest:
+                break
+            time.sleep(0.001)

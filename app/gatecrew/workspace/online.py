@@ -1,0 +1,95 @@
+"""Runs one command with the proxy open, and every package client told how to use it."""
+
+import os
+import socket
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from gatecrew.workspace import paths
+from gatecrew.workspace.authority import JAVA_PASSWORD, Authority, system_bundle
+from gatecrew.workspace.disk import in_thread, renew
+from gatecrew.workspace.proxy import Proxy
+from gatecrew.workspace.reach import Reach
+from gatecrew.workspace.sandbox import PROXY_PORT, Job, Ran, Sandbox
+
+_PROXY = """HTTP_PROXY HTTPS_PROXY http_proxy https_proxy npm_config_proxy npm_config_https_proxy
+    YARN_HTTP_PROXY YARN_HTTPS_PROXY CARGO_HTTP_PROXY"""
+_BUNDLE = """SSL_CERT_FILE REQUESTS_CA_BUNDLE PIP_CERT NODE_EXTRA_CA_CERTS CARGO_HTTP_CAINFO GIT_SSL_CAINFO
+    CURL_CA_BUNDLE BUNDLE_SSL_CA_CERT"""
+# Only downloads are shared. What a toolchain needs later, such as ~/.m2, stays in the home folder.
+_CACHES = {"UV_CACHE_DIR": "uv", "PIP_CACHE_DIR": "pip", "npm_config_cache": "npm"}
+_HABITS = {
+    "UV_COMPILE_BYTECODE": "1",  # or every test run would compile its dependencies afresh
+    "UV_LINK_MODE": "copy",
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    "npm_config_update_notifier": "false",
+    "NODE_USE_ENV_PROXY": "1",
+    "NO_PROXY": "localhost,127.0.0.1",
+    "no_proxy": "localhost,127.0.0.1",
+}
+_MAVEN_SETTINGS = ".m2/settings.xml"  # Maven takes its proxy from nowhere else
+
+
+async def run_online(
+    sandbox: Sandbox, job: Job, reach: Reach, door: Path, cache: Path
+) -> tuple[Ran, set[str]]:
+    """Gives the result and the hosts reached. `door` is a spare folder for the socket and certificates."""
+    proxy, trust_store = await in_thread(_prepare, reach, door)
+    with _listening(door if sandbox.isolated else None) as listener:
+        port = PROXY_PORT if sandbox.isolated else listener.getsockname()[1]
+        java = [f"-D{kind}.proxyHost=127.0.0.1 -D{kind}.proxyPort={port}" for kind in ("http", "https")]
+        if trust_store:
+            java.append(f"-Djavax.net.ssl.trustStore={sandbox.inside(door)}/{trust_store}")
+            java.append(f"-Djavax.net.ssl.trustStorePassword={JAVA_PASSWORD}")
+        env = {
+            **_HABITS,
+            **dict.fromkeys(_PROXY.split(), f"http://127.0.0.1:{port}"),
+            **dict.fromkeys(_BUNDLE.split(), f"{sandbox.inside(door)}/ca.pem"),
+            **{name: f"{sandbox.inside(cache)}/{folder}" for name, folder in _CACHES.items()},
+            **job.env,
+            "JAVA_TOOL_OPTIONS": " ".join([*java, job.env.get("JAVA_TOOL_OPTIONS", "")]),
+        }
+        job = replace(job, env=env, writable=(cache,), readable=(*job.readable, door), proxy=door / "proxy")
+        paths.write(job.home, _MAVEN_SETTINGS, _maven_settings(port))
+        async with proxy.serving(listener):
+            ran = await sandbox.run(job)
+    with suppress(OSError, paths.PathRefused):
+        paths.delete(job.home, _MAVEN_SETTINGS)
+    return replace(ran, output="\n".join([ran.output, *proxy.notes])), proxy.reached
+
+
+def _prepare(reach: Reach, door: Path) -> tuple[Proxy, str]:
+    renew(door)
+    bundle = door / "ca.pem"
+    bundle.write_bytes(system_bundle())
+    if not reach.settings.setup_indexes:
+        return Proxy(reach, None, None), ""
+    authority, trust = Authority(), ssl.create_default_context(cafile=bundle)
+    bundle.write_bytes(bundle.read_bytes() + b"\n" + authority.pem)
+    (door / "ca.p12").write_bytes(authority.java_store(trust))
+    return Proxy(reach, authority, trust), "ca.p12"
+
+
+@contextmanager
+def _listening(door: Path | None) -> Iterator[socket.socket]:
+    with socket.socket(socket.AF_UNIX if door else socket.AF_INET) as listener:
+        if door:
+            folder = os.open(door, os.O_RDONLY)
+            try:
+                listener.bind(f"/proc/self/fd/{folder}/proxy")  # a socket's path holds only 108 bytes
+            finally:
+                os.close(folder)
+        else:
+            listener.bind(("127.0.0.1", 0))
+        yield listener
+
+
+def _maven_settings(port: int) -> bytes:
+    proxies = "".join(
+        f"<proxy><id>{kind}</id><protocol>{kind}</protocol><host>127.0.0.1</host><port>{port}</port></proxy>"
+        for kind in ("https", "http")
+    )
+    return f"<settings><proxies>{proxies}</proxies></settings>".encode()

@@ -1,0 +1,73 @@
+"""Everything of one repository on this machine. Nothing is shared between repositories."""
+
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Self
+
+from gatecrew.workspace.disk import finish, in_thread, remove, try_lock
+from gatecrew.workspace.mirror import Mirror
+from gatecrew.workspace.sandbox import Sandbox
+from gatecrew.workspace.slot import Slot
+from gatecrew.workspace.worktree import WorkTree
+
+_WARM_SLOTS = 6
+_IDLE_SECONDS = 7 * 86_400
+
+
+@dataclass(frozen=True)
+class Workspace:
+    folder: Path  # others may keep caches beside mirror.git, trees and set-up
+    mirror: Mirror
+    sandbox: Sandbox
+    name: str
+
+    @classmethod
+    async def open(cls, folder: Path, sandbox: Sandbox, name: str = "") -> Self:
+        """`name`, as "owner/repository", selects the private indexes that set-up may use."""
+        folder = folder.resolve()
+        for part in ("trees", "set-up"):
+            (folder / part).mkdir(mode=0o700, parents=True, exist_ok=True)
+        await in_thread(_sweep, folder / "trees")
+        return cls(folder, await Mirror.open(folder / "mirror.git"), sandbox, name)
+
+    @asynccontextmanager
+    async def tree(self, tree: str) -> AsyncIterator[WorkTree]:
+        folder, claim = self._claim()
+        with claim:
+            slot = await in_thread(Slot, folder, self.mirror, self.sandbox)
+            work = WorkTree(slot, self.folder / "set-up", self.name)
+            await work.switch(tree)
+            try:
+                yield work
+            finally:
+                await finish(_release(work, slot))
+
+    def _claim(self) -> tuple[Path, IO[bytes]]:
+        """The first free slot, which is also the warmest. A killed process's slots are free."""
+        number = 0
+        while not (claim := try_lock(lock := self.folder / "trees" / f"{number}.lock")):
+            number += 1
+        lock.touch()
+        return lock.with_suffix(""), claim
+
+
+async def _release(work: WorkTree, slot: Slot) -> None:
+    async with work.turn:
+        if int(slot.folder.name) < _WARM_SLOTS:
+            await in_thread(slot.close)
+        else:
+            await in_thread(remove, slot.folder)
+
+
+def _sweep(trees: Path) -> None:
+    """Removes the slots that have lain idle, and those that a killed process was using."""
+    for lock in trees.glob("*.lock"):
+        folder = lock.with_suffix("")
+        idle = time.time() - lock.stat().st_mtime > _IDLE_SECONDS
+        if folder.exists() and (idle or (folder / "scratch").exists()) and (claim := try_lock(lock)):
+            with claim:
+                if idle or (folder / "scratch").exists():  # again, now that its user cannot be leaving
+                    remove(folder)
