@@ -1,0 +1,34 @@
+# Each target sets up what it needs, and says what it installs. ARGS is passed on: make demo ARGS="--model M"
+BIN := .venv/bin
+
+.PHONY: help demo serve test test-slow lint environment sandbox test-tools
+
+help:
+	@echo "make demo       play the whole story offline, against a simulated GitHub"
+	@echo "make serve      run the GitHub App"
+	@echo "make test       run the tests; make test-slow runs those that take minutes"
+	@echo "make lint       check style, types and import layers"
+
+demo serve: environment sandbox
+	@$(BIN)/gatecrew $@ $(ARGS)
+
+test: environment test-tools
+	$(BIN)/pytest -n auto --maxprocesses 8 $(ARGS)
+
+test-slow: environment test-tools
+	$(BIN)/pytest -n 2 -m slow --timeout 1800 $(ARGS)
+
+lint: environment
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+environment:
+	@sh scripts/environment.sh
+
+sandbox:
+	@sh scripts/system-packages.sh bwrap socat rg prlimit
+
+test-tools:
+	@sh scripts/system-packages.sh bwrap socat rg prlimit node npm
