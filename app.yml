@@ -12,6 +12,7 @@ default_permissions:
 
 # GitHub sends installation and installation_repositories to every App, unasked.
 default_events:
+  - check_run # with `evidence: ci`, the repository's own checks end
   - issue_comment # commands on an issue or a pull request
   - issues # a label starts or cancels a run; closing the issue stops it
   - pull_request # a new head or base needs a new verdict; closing or merging ends the run

@@ -1,6 +1,7 @@
 """What the App reacts to: one file for each webhook event, and the commands."""
 
 from gatecrew.handlers import (
+    check_run,
     installation,
     installation_repositories,
     issue_comment,
@@ -16,6 +17,7 @@ from gatecrew.handlers.registry import Malformed, read
 # Importing an event's file registers its handlers.
 __all__ = [
     "Malformed",
+    "check_run",
     "installation",
     "installation_repositories",
     "issue_comment",

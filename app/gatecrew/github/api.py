@@ -127,11 +127,12 @@ class RepositoryApi:
             return False
         return True
 
-    async def check_runs(self, sha: str) -> tuple[CheckRun, ...]:
-        """All of this App's, superseded ones too, oldest first."""
+    async def check_runs(self, sha: str, *, ours: bool = True) -> tuple[CheckRun, ...]:
+        """All of this App's, or of all other Apps', superseded ones too, oldest first."""
         path, app = f"{self._root}/commits/{segment(sha)}/check-runs", self._settings.app_id
-        runs = await self._session.pages(CheckRun, path, "check_runs", app_id=app, filter="all")
-        return tuple(sorted((run for run in runs if run.app_id == app), key=lambda run: run.id))
+        query = {"app_id": app} if ours else {}
+        runs = await self._session.pages(CheckRun, path, "check_runs", filter="all", **query)
+        return tuple(sorted((run for run in runs if (run.app_id == app) == ours), key=lambda run: run.id))
 
     async def create_check(
         self,

@@ -1,5 +1,6 @@
 """Calls to GitHub under one credential, with their replies read into models."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
@@ -14,7 +15,7 @@ from gatecrew.github.transport import Call, Credential, Transport
 
 T = TypeVar("T")
 
-_adapter = cache(TypeAdapter[Any])
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter[Any])
 
 
 @dataclass(frozen=True)

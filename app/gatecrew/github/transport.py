@@ -67,7 +67,7 @@ class Transport(GitHubCore[UnauthAuthStrategy]):
             yield
 
     @asynccontextmanager
-    async def get_async_client(self) -> AsyncIterator[httpx.AsyncClient]:  # type: ignore[override]
+    async def get_async_client(self) -> AsyncIterator[httpx.AsyncClient]:
         # githubkit keeps its pool in a context variable, which tasks started elsewhere do not see.
         if self._pool is None:
             raise RuntimeError("Use GitHubApp in `async with`.")

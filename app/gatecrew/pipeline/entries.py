@@ -58,6 +58,7 @@ class Started(Timed):
     code: Code
     flags: tuple[str, ...] = ()
     adopted: Adoption | None = None
+    note: str = ""
 
 
 class Result(Timed):
@@ -67,6 +68,8 @@ class Result(Timed):
     headline: str
     document: str = ""
     """Markdown that is fit to publish. It is stored, so that no later version renders it otherwise."""
+    detail: str = ""
+    """The same, for a result that is not worth a file of the export."""
     marks: tuple[Mark, ...] = ()
     flags: tuple[str, ...] = ()
     """What is true of it. For a measurement, the first is its outcome."""
@@ -81,6 +84,10 @@ class Result(Timed):
     """The changed files that a person must agree to."""
     findings: tuple[Finding, ...] = ()
     evidence: Evidence | None = None
+
+    @property
+    def report(self) -> str:
+        return self.document or self.detail
 
 
 class Failure(Timed):

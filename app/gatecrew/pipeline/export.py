@@ -22,6 +22,12 @@ def branch_of(name: str) -> str:
     return BRANCH_PREFIX + name
 
 
+def number_of(name: str) -> int:
+    """The issue in a run's name, or 0 if it is no run's."""
+    named = re.fullmatch(r"([1-9][0-9]{0,8})-[a-z0-9-]+", name)
+    return int(named[1]) if named else 0
+
+
 def _padded(name: str) -> tuple[str, str]:
     number, _, slug = name.partition("-")
     return number.zfill(3), slug

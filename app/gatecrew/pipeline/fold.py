@@ -56,13 +56,13 @@ def apply(state: State, entry: Entry) -> State:  # noqa: C901 (one line for each
         case entries.Resumed():
             return _resumed(state, entry)
         case entries.Merged():
-            return replace(state, merged=True, shipment=None)
+            return replace(state, merged=True, shipment=None, holdup=None)
         case _:
             assert_never(entry)
 
 
 def _started(entry: entries.Started) -> State:
-    state = State(started=entry, code=entry.code, flags=frozenset(entry.flags))
+    state = noted(State(started=entry, code=entry.code, flags=frozenset(entry.flags)), entry.by, entry.note)
     if found := entry.adopted:
         stages, writer = entry.workflow.stages, entry.workflow.writer or 0
         written = {document.part for document in found.documents}

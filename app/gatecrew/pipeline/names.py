@@ -4,7 +4,7 @@ TRIGGER = "gatecrew"
 PLAN_LABEL = "gatecrew:plan"
 WORKING, NEEDS_YOU, READY = STATE_LABELS = ("gatecrew/working", "gatecrew/needs-you", "gatecrew/ready")
 BRANCH_PREFIX = "gatecrew/"
-SETTINGS_FILE = ".github/gatecrew.yml"
+CHECK_PREFIX = "gatecrew/"
 
 
 def is_trigger(label: str) -> bool:

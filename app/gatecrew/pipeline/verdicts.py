@@ -90,6 +90,8 @@ def verdict(state: State) -> Verdict:
     """The verdict on the branch's head. Every way out but the last is not green."""
     if state.cancelled:
         return Verdict("cancelled", state.cancelled.reason)
+    if state.merged and state.stage:
+        return Verdict("cancelled", "It was merged before the run had finished")
     if gate := state.holdup or state.gate:
         conclusion: Conclusion = "failure" if gate.name in ("stopped", "security") else "action_required"
         return Verdict(conclusion, f"Waiting for {gate.kind.waits_for}")

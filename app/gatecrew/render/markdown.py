@@ -16,8 +16,21 @@ def _templates() -> Environment:
         lstrip_blocks=True,
         finalize=lambda value: value if isinstance(value, text.Safe) else text.plain(str(value)),
     )
-    templates.filters.update(prose=text.prose, code=text.code, block=text.block, safe=text.Safe)
+    templates.filters.update(
+        prose=text.prose, code=text.code, block=text.block, safe=text.Safe, inline=_inline, notice=notice
+    )
     return templates
+
+
+def _inline(markdown: str) -> text.Safe:
+    """Prose that stays inside its list item."""
+    return text.Safe(text.prose(" ".join(markdown.split())).strip().replace("\n", "\n    "))
+
+
+def notice(message: str) -> text.Safe:
+    """A message of the host's. What follows its first line is a program's output."""
+    first, _, output = message.partition("\n")
+    return text.Safe("\n\n".join([text.prose(first), *([text.block(output)] if output.strip() else [])]))
 
 
 def fill(template: str, /, **values: object) -> text.Safe:

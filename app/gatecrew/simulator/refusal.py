@@ -14,7 +14,9 @@ class Refused(Exception):
         errors: Sequence[Json | str] = (),
         headers: Mapping[str, str] | None = None,
     ) -> None:
-        details = [each if isinstance(each, str) else each.get("message", each["code"]) for each in errors]
+        details = [
+            str(each if isinstance(each, str) else each.get("message", each["code"])) for each in errors
+        ]
         super().__init__(": ".join([message, *details]))
         self.status = status
         self.headers = dict(headers or {})

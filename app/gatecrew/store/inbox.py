@@ -111,9 +111,7 @@ def _row(delivery: str, index: int, asked: Asked) -> _Row:
     if isinstance(intent, Removed):
         subject = f"installation/{intent.installation}"
     else:
-        subject = (
-            f"{place}/{intent.branch if isinstance(intent, Changed) and not intent.number else intent.number}"
-        )
+        subject = f"{place}/{intent.branch or intent.commit if isinstance(intent, Changed) and not intent.number else intent.number}"
     now = time.time()
     return {
         "key": key,

@@ -5,6 +5,7 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from datetime import date
+from types import MappingProxyType
 from typing import TypeVar
 
 from pydantic import TypeAdapter
@@ -22,6 +23,7 @@ from gatecrew.store.runs import Run, touch
 
 T = TypeVar("T")
 Packs = Mapping[str, bytes]
+NO_CODE: Packs = MappingProxyType({})
 Alongside = Callable[[Connection], None]
 _ENTRY: TypeAdapter[Entry] = TypeAdapter(Entry)
 _FOLDED_RUNS = 512
@@ -35,7 +37,11 @@ class Ledgers:
         self._folded: OrderedDict[str, State] = OrderedDict()
 
     async def start(
-        self, repository: Repository, started: Started, code: Packs = {}, alongside: Alongside | None = None
+        self,
+        repository: Repository,
+        started: Started,
+        code: Packs = NO_CODE,
+        alongside: Alongside | None = None,
     ) -> Run:
         run = Run(secrets.token_hex(8), repository, export.branch_of(started.name))
         row = {
@@ -58,21 +64,21 @@ class Ledgers:
         self._moved(run.id)
         return run
 
-    async def entries(self, run: str) -> list[Entry]:
-        return await self._database.read(lambda connection: _entries(connection, run, after=-1))
+    async def entries(self, run: str, after: int = -1) -> list[Entry]:
+        return await self._database.read(lambda connection: _entries(connection, run, after))
 
     async def state(self, run: str) -> State:
         known = self._folded.get(run)
         return self._keep(run, await self._database.read(lambda connection: _state(connection, run, known)))
 
-    async def append(self, run: str, entry: Entry, code: Packs = {}) -> None:
+    async def append(self, run: str, entry: Entry, code: Packs = NO_CODE) -> None:
         await self.update(run, lambda state: entry, code=code)
 
     async def update(
         self,
         run: str,
         decide: Callable[[State], T],
-        code: Packs = {},
+        code: Packs = NO_CODE,
         alongside: Alongside | None = None,
     ) -> T:
         """Append what `decide` makes of the latest state, if it is an entry.

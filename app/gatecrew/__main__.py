@@ -1,0 +1,3 @@
+from gatecrew.cli.main import main
+
+main()

@@ -1,0 +1,46 @@
+"""`gatecrew serve`."""
+
+import structlog
+import uvloop
+
+from gatecrew.agents.loop import ModelPlayer
+from gatecrew.cli import logs
+from gatecrew.cli.dotenv import load_own_dotenv
+from gatecrew.service.service import open_service
+from gatecrew.settings.github import GitHubSettings
+from gatecrew.settings.model import ModelSettings
+from gatecrew.settings.sandbox import SandboxSettings
+from gatecrew.settings.storage import StorageSettings
+from gatecrew.web.server import listen, server
+from gatecrew.workspace.sandbox import open_sandbox
+
+
+def serve(*, host: str = "127.0.0.1", port: int = 8000) -> None:
+    """Run the GitHub App. Its settings come from the environment, or from `.env` in this folder.
+
+    Example: gatecrew serve --host 0.0.0.0 --port 8000
+
+    Parameters
+    ----------
+    host
+        The address to listen on.
+    port
+        The port to listen on. With 0, any free one.
+    """
+    logs.to_terminal()
+    uvloop.run(_serve(host, port))
+
+
+async def _serve(host: str, port: int) -> None:
+    await load_own_dotenv()
+    github, player = GitHubSettings.load(), ModelPlayer(ModelSettings.load())
+    sandbox = await open_sandbox(SandboxSettings.load(), serving=True)
+    await player.warm()
+    with listen(host, port) as listener:
+        async with open_service(StorageSettings.load().data_dir, github, player, sandbox) as service:
+            http = server(github.webhook_secret.get_secret_value(), service.inbox.accept)
+            address = f"[{host}]" if ":" in host else host
+            structlog.get_logger().info(
+                "listening", url=f"http://{address}:{listener.getsockname()[1]}/webhook"
+            )
+            await http.serve([listener])

@@ -1,0 +1,104 @@
+"""A run's ledger as it grows, shown in a terminal."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from rich.console import Console
+from rich.markdown import Markdown
+from rich.panel import Panel
+from rich.table import Table
+from rich.text import Text
+
+from gatecrew.pipeline import entries, export
+from gatecrew.pipeline.entries import Entry
+from gatecrew.pipeline.fold import apply, fold
+from gatecrew.pipeline.state import Done, State
+from gatecrew.pipeline.steps import next_steps
+from gatecrew.render.defuse import one_line
+from gatecrew.render.words import cost
+from gatecrew.store.ledgers import Ledgers
+
+_POLL_SECONDS = 0.05
+_BAD = ("failed", "unproven", "error")
+
+
+class Timeline:
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._began = time.monotonic()
+        self._state: State | None = None
+
+    def say(self, who: str, what: str, style: str = "") -> None:
+        row = Table.grid(padding=(0, 2))
+        row.add_column(width=6, justify="right", style="dim")
+        row.add_column(width=20, style="bold")
+        row.add_column()
+        row.add_row(f"{time.monotonic() - self._began:.1f}s", Text(who), Text(one_line(what), style))
+        self._console.print(row)
+
+    def quote(self, markdown: str, title: str) -> None:
+        self._console.print(Panel(Markdown(markdown, hyperlinks=False), title=title, title_align="left"))
+
+    @asynccontextmanager
+    async def following(self, ledgers: Ledgers, run: str) -> AsyncIterator[None]:
+        """Shows each entry as it comes, and a spinner for what is running."""
+
+        async def follow() -> None:
+            while True:
+                await self.catch_up(ledgers, run)
+                steps = next_steps(self._state) if self._state else ()
+                spent = f" ({cost(self._state.spent)})" if self._state else ""
+                status.update(Text(f"{', '.join(step.part for step in steps)}{spent}" if steps else ""))
+                await asyncio.sleep(_POLL_SECONDS)
+
+        with self._console.status("") as status:
+            following = asyncio.create_task(follow())
+            try:
+                yield
+            finally:
+                following.cancel()
+        await self.catch_up(ledgers, run)
+
+    async def catch_up(self, ledgers: Ledgers, run: str) -> None:
+        after = self._state.position if self._state else -1
+        for position, entry in enumerate(await ledgers.entries(run, after), after + 1):
+            before = self._state
+            if before is None or position > before.position:
+                self._state = apply(before, entry) if before else fold([entry])
+                self._show(entry, before or self._state, self._state)
+
+    def _show(self, entry: Entry, before: State, after: State) -> None:
+        match entry:
+            case entries.Started():
+                self.say("gatecrew", f"starts the {entry.workflow.name} workflow")
+            case entries.Result() if after.history and after.history[-1].result is entry:
+                self._result(after.history[-1])
+                if after.cursor < before.cursor:
+                    self.say(
+                        "gatecrew", f"sends the work back to the {after.workflow.stages[after.cursor].agent}"
+                    )
+            case entries.Failure():
+                self.say("gatecrew", entry.message, "red")
+            case entries.Pushed() if shipment := before.commits.get(entry.commit):
+                what = f"round {shipment.round} and its record" if shipment.round else "the documents"
+                self.say("gatecrew", f"commits {what} to {export.branch_of(after.started.name)}")
+            case entries.Opened():
+                self.say("gatecrew", f"opens draft pull request #{entry.pull}")
+            case entries.Cancelled():
+                self.say("gatecrew", f"stops: {entry.reason}", "red")
+
+    def _result(self, done: Done) -> None:
+        result = done.result
+        if done.stage.agent:
+            self.say(done.stage.agent, f"{result.title}: “{result.headline}”")
+        elif done.stage.review:
+            blocks = any(finding.blocks for finding in result.findings)
+            self.say(f"{done.part} review", result.headline, "red" if blocks else "green")
+        else:
+            self.say(
+                "the host",
+                f"{result.title}: {result.headline}",
+                "red" if result.flags[0] in _BAD else "green",
+            )

@@ -1,0 +1,167 @@
+"""The running App: the store, the queues and the jobs, put together."""
+
+import asyncio
+import fcntl
+import time
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, closing
+from functools import partial
+from pathlib import Path
+
+import structlog
+
+from gatecrew.agents.assignment import Player
+from gatecrew.github.ci import watch_ci
+from gatecrew.github.client import GitHubApp
+from gatecrew.github.errors import Gone
+from gatecrew.github.place import Places, cancel
+from gatecrew.github.publisher import Interrupted, Publisher, hold_up, is_refusal
+from gatecrew.pipeline.entries import Cancelled, Failure
+from gatecrew.pipeline.steps import Step
+from gatecrew.pipeline.value import Problem
+from gatecrew.runner.advance import advance
+from gatecrew.runner.crew import Crew, end_step
+from gatecrew.runner.site import Site
+from gatecrew.service.intake import Intake, back_off
+from gatecrew.service.queues import Queues
+from gatecrew.settings.budget import BudgetSettings
+from gatecrew.settings.github import GitHubSettings
+from gatecrew.settings.server import ServerSettings
+from gatecrew.store.database import Database
+from gatecrew.store.inbox import Inbox
+from gatecrew.store.ledgers import Ledgers
+from gatecrew.store.runs import Run, Runs
+from gatecrew.workspace.sandbox import Sandbox
+
+_SWEEP_SECONDS = 1
+_RECHECK_SECONDS = 30
+# GitHub cuts a request off at 10 s, so by then a write that was dropped has landed or never will.
+_SETTLE_SECONDS = 15
+_PUBLISH_TRIES = 30
+log = structlog.get_logger()
+
+
+class Service:
+    def __init__(self, database: Database, places: Places, player: Player, caps: BudgetSettings) -> None:
+        self._queues = queues = Queues()
+        self._places = places
+        self.runs = Runs(database)
+        self.ledgers = Ledgers(database, self._moved)
+        self._crew = Crew(self.ledgers, self.runs, player, caps)
+        self.inbox = Inbox(database, partial(queues.ask, "handle"))
+        self._intake = Intake(
+            self.inbox, places, self.ledgers, self.runs, self._moved, partial(queues.ask, "reply")
+        )
+
+    @asynccontextmanager
+    async def working(self, folder: Path, settings: ServerSettings) -> AsyncIterator[None]:
+        intake = self._intake
+        await self._queues.launch(
+            folder / "queues.db",
+            {
+                "handle": intake.handle,
+                "reply": intake.reply,
+                "advance": self._advance,
+                "publish": self._publish,
+            },
+            self._perform,
+            settings.steps,
+            settings.steps_per_installation,
+        )
+        sweeping = asyncio.create_task(self._sweep())
+        try:
+            yield
+        finally:
+            sweeping.cancel()
+            await self._queues.close()
+
+    def _moved(self, run: str) -> None:
+        self._queues.ask("advance", run)
+        self._queues.ask("publish", run)
+
+    async def _sweep(self) -> None:
+        """A commit and its enqueue are two steps. This picks up what fell between, and what waits to be retried."""
+        while True:
+            try:
+                for phase in ("handle", "reply"):
+                    for subject in await self.inbox.due(phase):
+                        await self._queues.remind(phase, subject)
+                for duty in ("advance", "publish"):
+                    for run in await self.runs.due(duty):
+                        await self._queues.remind(duty, run)
+            except Exception:
+                log.exception("sweep failed")
+            await asyncio.sleep(_SWEEP_SECONDS)
+
+    async def _advance(self, run_id: str) -> None:
+        if run := await self.runs.get(run_id):
+            running, state = await self._queues.steps(run.id), await self.ledgers.state(run.id)
+            busy = await advance(
+                state, running, partial(self._start, run), partial(self._queues.stop_step, run.id)
+            )
+            await self.runs.done(run, "advance", _RECHECK_SECONDS if busy else None)
+
+    async def _start(self, run: Run, step: Step) -> None:
+        if not await self._queues.start_step(run.id, step.id, run.repository.installation):
+            message = f"The {step.stage.name} stage died without a result. The server's log may say why."
+            await end_step(self.ledgers, run.id, Failure(step=step.id, message=message))
+
+    async def _perform(self, run_id: str, step_id: str) -> None:
+        if run := await self.runs.get(run_id):
+            log.info("step", repository=run.repository.full_name, branch=run.branch, step=step_id)
+            await self._crew.perform(run, step_id, partial(self._site, run))
+
+    async def _site(self, run: Run) -> Site:
+        return (await self._places.open(run.repository)).site
+
+    async def _publish(self, run_id: str) -> None:
+        run = await self.runs.get(run_id)
+        if run is None or run.publish_at is None or run.publish_at > time.time():
+            return
+        try:
+            await self.runs.done(run, "publish", await self._show(run))
+        except Exception as error:
+            if not isinstance(error, Problem):
+                log.exception("publishing failed", run=run.id)
+            log.warning(
+                "not published", repository=run.repository.full_name, branch=run.branch, cause=str(error)
+            )
+            if is_refusal(error):
+                await self.runs.done(run, "publish")
+                return
+            if run.publish_failures == _PUBLISH_TRIES:
+                await hold_up(run, self.ledgers, f"GitHub could not be brought up to date. {error}")
+            await self.runs.publish_later(run, back_off(run.publish_failures))
+
+    async def _show(self, run: Run) -> float | None:
+        """Gives the seconds after which to look again, if there is cause to."""
+        try:
+            place = await self._places.open(run.repository)
+        except Gone:
+            await cancel(run, self.ledgers, Cancelled(reason="The App lost its access to the repository"))
+            raise
+        again = _SETTLE_SECONDS if run.publish_failures else None
+        while True:
+            try:
+                await Publisher(run, place, self.ledgers, self.runs).publish()
+                return await watch_ci(run, place, self.ledgers) or again
+            except Interrupted:
+                again = _SETTLE_SECONDS
+
+
+@asynccontextmanager
+async def open_service(
+    folder: Path, github: GitHubSettings, player: Player, sandbox: Sandbox
+) -> AsyncIterator[Service]:
+    caps, settings = BudgetSettings.load(), ServerSettings.load()
+    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    async with AsyncExitStack() as stack:
+        try:
+            fcntl.flock(stack.enter_context((folder / "serve.lock").open("w")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise Problem(f"Another server is using {folder}. Stop it, or set GATECREW_DATA_DIR.") from None
+        database = stack.enter_context(closing(Database(folder / "gatecrew.db")))
+        app = await stack.enter_async_context(GitHubApp(github))
+        service = Service(database, Places(app, folder / "repositories", sandbox), player, caps)
+        await stack.enter_async_context(service.working(folder, settings))
+        yield service

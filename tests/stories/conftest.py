@@ -1,0 +1,54 @@
+from contextlib import ExitStack, contextmanager
+
+import pytest
+
+from gatecrew.simulator.github import Simulator
+from gatecrew.simulator.model import ScriptedModel
+from tests.simulator import contract
+from tests.stories.server import SPEED, Server
+from tests.stories.story import Crew, Story
+
+
+@contextmanager
+def _running(folder, **settings):
+    with ExitStack() as stack:
+        github = stack.enter_context(Simulator(folder / "github", speed=SPEED))
+        model = stack.enter_context(ScriptedModel(Crew()))
+        yield github, model, stack.enter_context(Server(folder, github, model, **settings))
+
+
+@contextmanager
+def _told(github, model, server):
+    """Whatever the story, the App keeps to GitHub's description, logs no crash and shows no token."""
+    story, requests, logged = Story(github, model, server), len(github.requests), len(server.log)
+    yield story
+    if story.repo and story.repo.installation:
+        github.uninstall(story.repo.owner.login)
+    log = server.log[logged:]
+    print(log)
+    assert "Traceback" not in log
+    assert not github.requests.unknown
+    contract.check(github.requests[requests:])
+    told = log + "".join(str(turn.request) for turn in story.crew.turns)
+    assert not [secret for secret in (*github.tokens, github.webhook_secret) if secret in told]
+
+
+@pytest.fixture(scope="session")
+def shared_server(tmp_path_factory):
+    with _running(tmp_path_factory.mktemp("server")) as parts:
+        yield parts
+
+
+@pytest.fixture
+def story(shared_server):
+    with _told(*shared_server) as told:
+        yield told
+
+
+@pytest.fixture
+def own_story(tmp_path):
+    """Starts a server for this story alone, to be killed or to have other settings."""
+    with ExitStack() as stack:
+        yield lambda **settings: stack.enter_context(
+            _told(*stack.enter_context(_running(tmp_path, **settings)))
+        )

@@ -1,0 +1,189 @@
+"""`kill -9`, a lost database and a lost mirror."""
+
+import shutil
+import threading
+from collections import Counter
+
+from tests.stories.server import eventually
+from tests.stories.story import FIX, MISTAKE, VERDICT, answer, finding, writing
+
+# The evidence stage has no model call to catch it in, so one of the project's own tests says when it is running.
+SLOW_TEST = """
+import pathlib, time, unittest
+
+class SlowTest(unittest.TestCase):
+    def test_slowly(self):
+        pathlib.Path("running").touch()
+        time.sleep(0.5)
+        pathlib.Path("running").unlink()
+"""
+
+
+class Killer:
+    """Kills the server once at each point that it is given, and starts it again."""
+
+    def __init__(self, story):
+        self.story, self.points, self.killed = story, [], []
+        self._lock = threading.Lock()
+
+    def at(self, point):
+        self.points.append(point)
+
+        def kill(_):
+            with self._lock:
+                if point not in self.killed and self.story.server.process.poll() is None:
+                    self.killed.append(point)
+                    self.story.server.kill()
+
+        return kill
+
+    def revive_until(self, reached):
+        def alive_and_there():
+            with self._lock:
+                dead = self.story.server.process.poll() is not None
+                if dead:
+                    self.story.server.start(wait=False)
+            return not dead and reached()
+
+        eventually(alive_and_there, 200)
+        self.story.server.wait()
+
+
+def assert_nothing_is_doubled(story, gates, commits):
+    (pull,) = story.repo.pulls
+    assert len(story.comments("status")) == 1
+    assert len(story.comments("gate")) == gates
+    assert len(story.repo.commits(pull)) == commits
+    assert story.repo.branches == sorted(["main", pull.head])
+    assert story.repo.read(pull, "shop.py") == FIX["write"]["shop.py"]
+
+
+def parts_on_record(story):
+    names = [path.split("/")[-1] for path in story.repo.files(story.pull) if path.startswith("docs/briefs/")]
+    return Counter(name.split("-")[1] if "-" in name else name for name in names)
+
+
+def test_a_kill_in_each_stage_doubles_nothing(own_story):
+    story = own_story()
+    killer = Killer(story)
+    for task in ("brief", "spec", "design", "build", "review", "summary", "guide"):
+        story.crew.on(task, killer.at(task))
+    story.crew.on("brief", answer("brief", user_facing=True))
+    story.create({"test_slow.py": SLOW_TEST})
+    in_baseline, in_evidence = killer.at("baseline"), killer.at("evidence")
+
+    def gate_is_open():
+        if any(story.server.data.glob("repositories/*/**/running")):
+            for marker in story.server.data.glob("repositories/*/**/running"):
+                marker.unlink(missing_ok=True)
+            (in_evidence if story.crew.of("build") else in_baseline)(None)
+        return story.comments("gate")
+
+    story.label()
+    killer.revive_until(gate_is_open)
+    story.server.kill()
+    story.server.start()
+    story.maintainer.comment(story.pull, "/manual")
+    killer.revive_until(lambda: story.conclusion() == "success")
+
+    assert sorted(killer.killed) == sorted(killer.points)
+    assert_nothing_is_doubled(story, gates=1, commits=3)
+    assert set(parts_on_record(story).values()) == {1}
+    story.maintainer.merge(story.pull)
+
+
+def test_a_kill_just_after_each_kind_of_write_doubles_nothing(own_story):
+    story = own_story()
+    killer, github = Killer(story), story.github
+    notes = [finding(severity="nit", title=f"Note {number}") for number in range(3)]
+    story.crew.on("code-reviewer", answer("review", findings=notes))
+    for method, path, containing in (
+        ("POST", "/comments", "gatecrew status"),
+        ("PUSH", "gatecrew/*", ""),
+        ("POST", "/pulls", ""),
+        ("POST", "/check-runs", "gatecrew/code"),
+        ("POST", "/comments", "gatecrew gate"),
+        ("POST", "/comments", "gatecrew reply"),
+    ):
+        github.after(method, path, killer.at((method, path, containing)), containing=containing)
+    story.label()
+    killer.revive_until(lambda: story.comments("gate"))
+    story.maintainer.comment(story.pull, "/status")
+    killer.revive_until(lambda: story.comments("reply"))
+
+    assert story.say("/approve") == "+1"
+    story.until("success")
+
+    assert sorted(killer.killed) == sorted(killer.points)
+    assert_nothing_is_doubled(story, gates=1, commits=2)
+    assert len(story.comments("reply")) == 1
+    runs = Counter((run.head_sha, run.name) for run in story.repo.check_runs if run.name != VERDICT)
+    assert set(runs.values()) == {1}
+    assert len(story.pull.check("gatecrew/code").annotations) == 3
+
+
+def test_a_delivery_that_got_its_202_is_acted_on_after_a_kill(own_story):
+    story = own_story()
+    story.create()
+    killed = threading.Event()
+    story.github.before("GET", "/issues/1", lambda _: killed.wait(60))
+    story.label()
+    story.server.kill()
+    killed.set()
+    (story.server.data / "queues.db").unlink()
+
+    story.server.start()
+
+    story.release_gate()
+
+
+def test_unpushed_work_survives_the_loss_of_every_mirror(own_story):
+    story = own_story()
+    story.crew.rounds = [writing({"data.bin": "\0\1\2"})]
+    killer = Killer(story)
+    story.crew.on("review", killer.at("review"))
+    story.label()
+    eventually(lambda: story.server.process.poll() is not None)
+    shutil.rmtree(story.server.data / "repositories")
+
+    story.server.start()
+
+    assert story.repo.read(story.release_gate(), "data.bin") == "\0\1\2"
+    assert len(story.crew.of("build")) == 2  # one call to write, and one to finish
+
+
+def lose_the_database(story):
+    story.server.kill()
+    shutil.rmtree(story.server.data)
+    story.server.start()
+
+
+def test_retry_adopts_the_branch_when_the_database_is_lost(own_story):
+    story = own_story()
+    story.crew.rounds = [MISTAKE, FIX]
+    issue = story.label("gatecrew:plan")
+    story.gate("plan")
+    lose_the_database(story)
+    story.maintainer.edit_issue(issue, body="EDITED")
+
+    assert "no run" in story.say("/approve")
+    assert story.say("/retry", place=issue) == "+1"
+    story.gate("plan")
+    story.say("/approve plan")
+    pull = story.release_gate()
+    story.say("/approve release")
+    story.until("success")
+
+    lose_the_database(story)
+    story.maintainer.unlabel(issue, "gatecrew:plan")
+    assert story.say("/retry", place=pull) == "+1"
+    story.release_gate()
+    assert story.conclusion() == "action_required"
+    story.say("/approve")
+    story.until("success")
+
+    assert [len(story.crew.of(task)) for task in ("brief", "spec", "build", "review")] == [1, 1, 4, 8]
+    assert not [turn for turn in story.crew.turns if "EDITED" in turn.prompt]
+    assert_nothing_is_doubled(story, gates=4, commits=3)
+    assert (parts_on_record(story)["spec"], parts_on_record(story)["evidence"]) == (1, 3)
+    story.maintainer.merge(pull)
