@@ -1,0 +1,91 @@
+"""`gatecrew verify`."""
+
+import asyncio
+import hashlib
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+if TYPE_CHECKING:
+    from gatecrew.pipeline.evidence import Evidence
+
+Switch = Annotated[bool, Parameter(negative="")]
+_EXIT_STATUS = {"proven": 0, "no_code_change": 0, "error": 2}
+
+
+def verify(
+    *,
+    base: str,
+    repo: Path = Path(),
+    head: str | None = None,
+    json: Switch = False,
+    quick: Switch = False,
+    no_sandbox: Switch = False,
+) -> None:
+    """Measure the evidence for any change. Needs no model, and leaves the checkout untouched.
+
+    Example: gatecrew verify --base main
+
+    Exits with 0 if the change is proven or holds no code, 2 if that could not be told, and 1 otherwise.
+
+    Parameters
+    ----------
+    base
+        The branch or commit that the change is for. The settings and commands come from there.
+    repo
+        The checkout.
+    head
+        The change. By default it is the files as they stand, with what is not yet committed.
+    json
+        Print the evidence as JSON.
+    quick
+        Leave out coverage, scans other than secrets, and mutation that the verdict does not need.
+    no_sandbox
+        Run the repository's code straight on this machine.
+    """
+    from gatecrew.pipeline.evidence import Evidence
+    from gatecrew.pipeline.value import Problem
+
+    try:
+        evidence = asyncio.run(_measure(repo, base, head, quick, no_sandbox))
+    except Problem as problem:
+        if not json:
+            raise
+        print(problem, file=sys.stderr)
+        evidence = Evidence(verdict="error", headline=str(problem))
+    if json:
+        print(evidence.model_dump_json(indent=2))
+    else:
+        from gatecrew.render.evidence import report
+
+        print(report(evidence), end="")
+    sys.exit(_EXIT_STATUS.get(evidence.verdict, 1))
+
+
+async def _measure(repo: Path, base: str, head: str | None, quick: bool, unboxed: bool) -> "Evidence":
+    from gatecrew.evidence.bench import Bench
+    from gatecrew.evidence.engine import measure
+    from gatecrew.evidence.local import Checkout
+    from gatecrew.settings.sandbox import SandboxSettings
+    from gatecrew.settings.storage import StorageSettings
+    from gatecrew.workspace.sandbox import no_sandbox, open_sandbox
+    from gatecrew.workspace.site import Workspace
+
+    checkout, settings = await Checkout.at(repo), SandboxSettings.load()
+    sandbox = no_sandbox(settings) if unboxed else await open_sandbox(settings, serving=False)
+    name = hashlib.sha256(os.fsencode(checkout.top)).hexdigest()[:16]
+    workspace = await Workspace.open(StorageSettings.load().data_dir / "verify" / name, sandbox)
+    mirror = workspace.mirror
+    trusted, tip = await checkout.commit(base, mirror), await checkout.commit(head or "HEAD", mirror)
+    tree = tip if head else await checkout.working_tree(tip, mirror)
+    # What the base has gained since the change began is no part of the change.
+    start = await mirror.merge_base(trusted, tip) or trusted
+    return await measure(await Bench.open(workspace, trusted), start, tree, quick=quick, progress=_progress)
+
+
+def _progress(step: str) -> None:
+    if sys.stderr.isatty():
+        print(f"{step}...", file=sys.stderr)

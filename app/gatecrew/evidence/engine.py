@@ -1,0 +1,144 @@
+"""The evidence for a change. What the repository's code does is never an exception here, but a verdict."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from gatecrew.evidence import findings, paths, secrets
+from gatecrew.evidence.bench import Bench
+from gatecrew.evidence.change import Change
+from gatecrew.evidence.examine import NO_CODE, examine
+from gatecrew.evidence.green import settle
+from gatecrew.evidence.outcome import WHOLE_COMMAND
+from gatecrew.evidence.parts import detail, is_worse, joined, named, not_run, storable
+from gatecrew.evidence.projects import owners
+from gatecrew.evidence.proof import Manner
+from gatecrew.evidence.suite import SetUpFailed, Suite
+from gatecrew.pipeline.evidence import Evidence, Failure, Mark, Scan
+from gatecrew.pipeline.value import Problem
+
+
+async def measure(
+    bench: Bench,
+    base: str,
+    tree: str,
+    *,
+    quick: bool = False,
+    refactoring: bool = False,
+    progress: Callable[[str], None] = lambda step: None,
+) -> Evidence:
+    """`base` is the commit that the change started from, and `tree` the changed tree."""
+    mirror = bench.workspace.mirror
+    try:
+        found, change = await asyncio.gather(
+            secrets.find(mirror, base, tree), Change.between(mirror, bench.settings, base, tree)
+        )
+        if found:
+            return storable(_leaked(found), [secret.value for secret in found])
+        evidence = await _measure(bench, change, Manner(quick, refactoring, progress))
+    except Problem as problem:
+        evidence = Evidence(verdict="error", headline=str(problem))
+    return await asyncio.to_thread(storable, evidence)
+
+
+def _leaked(found: Sequence[secrets.Secret]) -> Evidence:
+    advice = "Take it out of the change, read it from the environment, and replace it if it is real."
+    places = ", ".join(f"{secret.path}:{secret.line}" for secret in found[:5])
+    return Evidence(
+        verdict="failed",
+        headline=f"The change adds what looks like a secret ({found[0].kind}) at {places}. {advice}",
+        scans=(Scan(name="secrets", passed=False, blocking=True, summary=f"{len(found)} found"),),
+        not_run=not_run("tests", "nothing is run on a change that holds a secret").not_run,
+        marks=tuple(
+            Mark(path=s.path, line=s.line, level="failure", title=s.kind, message=advice) for s in found
+        ),
+    )
+
+
+async def _measure(bench: Bench, change: Change, manner: Manner) -> Evidence:
+    touched = _touched(bench, change)
+    parts = [await examine(suite, share, manner) for suite, share in touched]
+    proven = any(part.verdict == "proven" for part in parts)
+    projects = [suite.project for suite in bench.suites]
+    for at, (suite, share) in enumerate(touched):
+        # Code that several projects share needs proof in one of them, and must break none.
+        own = (path for path in share.files if owners(path, projects) == [suite.project])
+        if proven and parts[at].verdict == "unproven" and not any(map(share.needs_proof, own)):
+            parts[at] = parts[at].model_copy(update={"verdict": "no_code_change"})
+        parts[at] = named(parts[at], suite.project.name)
+    clean = detail(scans=(Scan(name="secrets", passed=True, blocking=True, summary="none found"),))
+    evidence = joined([*(parts or [NO_CODE]), clean])
+    if manner.quick:
+        return joined(
+            [evidence, not_run("coverage, mutation and other scans", "left out for a quick answer")]
+        )
+    if is_worse(evidence.verdict, "needs_decision"):
+        return joined([evidence, not_run("coverage, mutation and other scans", "they need tests that pass")])
+    from gatecrew.evidence import checks  # the quick path has no use for what it imports
+
+    manner.progress("Scanning the change")
+    return joined([evidence, *await checks.scan(bench, touched, change)])
+
+
+def _touched(bench: Bench, change: Change) -> list[tuple[Suite, Change]]:
+    """Each project that the change touches, with its share. Code that no project claims may matter to any."""
+    projects = [suite.project for suite in bench.suites]
+    claims = {}
+    for path in change.files:
+        claimed = [*owners(path, projects), *(each for each in projects if paths.matches(path, each.also))]
+        claims[path] = claimed or (projects if change.is_more_than_words(path) else [])
+    shares = [(suite, change.of([p for p in claims if suite.project in claims[p]])) for suite in bench.suites]
+    return [(suite, share) for suite, share in shares if share.files]
+
+
+@dataclass(frozen=True)
+class Trial:
+    failing: tuple[str, ...] = ()
+    """The tests that failed twice, and did not fail without the new ones."""
+    failures: tuple[Failure, ...] = ()
+    passing: int = 0
+    """How many new tests passed."""
+    flaky: tuple[str, ...] = ()
+    problem: str = ""
+    """Why the new tests say nothing about the code: they hold a secret, or cannot be loaded."""
+
+
+async def try_tests(bench: Bench, tree: str, tested: str) -> Trial:
+    """Runs the tests that `tested` adds to `tree`."""
+    mirror = bench.workspace.mirror
+    parts, problem = [detail()], ""
+    try:
+        if found := await secrets.find(mirror, tree, tested):
+            return Trial(problem=storable(_leaked(found), [secret.value for secret in found]).headline)
+        for suite, share in _touched(bench, await Change.between(mirror, bench.settings, tree, tested)):
+            part = await _tried(suite, share)
+            parts.append(named(part, suite.project.name))
+    except (Problem, SetUpFailed) as fault:
+        problem = str(fault)
+    whole = storable(joined(parts))
+    return Trial(whole.newly_failing, whole.failures, whole.passed, whole.flaky, problem or whole.headline)
+
+
+async def _tried(suite: Suite, change: Change) -> Evidence:
+    only = change.test_modules(but="deleted") if change.settings.evidence.mode == "ci" else ()
+    before = await suite.baseline(change.base, only)
+    limit = suite.limit(before)
+    green = await settle(
+        await suite.run(change.tree, limit, only),
+        before,
+        lambda: suite.run(change.tree, limit, only),
+        lambda: suite.run(change.base, limit, only),
+    )
+    outcome = green.outcome
+    ran = [test for test in green.failing if not (test.load or test.unreached)]
+    ran = [test for test in ran if test.id != WHOLE_COMMAND or not (before.itemized or outcome.stopped)]
+    part = detail(
+        newly_failing=tuple(test.id for test in ran),
+        failures=findings.failures(ran or green.failing),
+        passed=sum(test.id not in before.results for test in outcome.having("passed")),
+        flaky=tuple(test.id for test in green.flaky),
+    )
+    broken = (
+        "The new tests could not be loaded, or did not run to their end." if green.failing and not ran else ""
+    )
+    return part.model_copy(update={"headline": broken})

@@ -1,0 +1,201 @@
+"""The old tests that a change rewrote, removed or stopped running, and hooks that could force a pass."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from gatecrew.evidence import paths
+from gatecrew.evidence.change import Split
+from gatecrew.evidence.moves import definition, lost
+from gatecrew.evidence.outcome import WHOLE_COMMAND, Outcome, Result, how_stopped
+from gatecrew.pipeline.evidence import Expectation, Mark
+
+_MOST_SHOWN = 60  # the rest are listed without their text
+_MOST_LINES = 4000
+_FORCING = re.compile(
+    r"""\bpytest_(?:runtest_(?:makereport|protocol|call)|pyfunc_call|runtestloop|report_teststatus)\b
+      | \.exitstatus\s*=[^=] | \.(?:outcome|testsfailed)\s*=[^=]
+      | \.(?:wasSuccessful|addFailure|addError)\s*=[^=]
+      | \batexit\b.*\b_exit\b | \bos\._exit\(0\) | \bprocess\.(?:exitCode\s*=\s*0|(?:exit|reallyExit)\s*=[^=])
+      | \bprocess\.on\(.exit.*\bexit\(0\) | \btestResultsProcessor\b | pass-on-failing-test-suite""",
+    re.VERBOSE,
+)
+_SWALLOWING = re.compile(
+    r"(?:\|\||;)\s*(?:true\b|:\s*(?:\"|$)|exit 0)|\bprocess\.exit\(0\)|^exit 0", re.MULTILINE
+)
+_BUILD_FILES = ("pyproject.toml", "setup.cfg", "setup.py", "pom.xml", ".gradle", ".gradle.kts")
+_LOADED_BY_THE_RUNNER = re.compile(r"\bpytest11\b|\btestFailureIgnore\b|\bignoreFailures\b")
+
+
+@dataclass(frozen=True)
+class Changed:
+    test: Result
+    how: str
+
+
+def rewritten(baseline: Outcome, old_form: Outcome, split: Split) -> list[Changed]:
+    """What passed on the old code, and in that same form does not pass on the new."""
+    broken = [result for result in old_form.failures_beyond(baseline) if not result.unreached]
+    found = [Changed(result, "fails on the new code in its old form") for result in broken]
+    whole = Result(WHOLE_COMMAND, "failed", message=old_form.output)
+    if old_form.stopped:
+        return found or [Changed(whole, f"in its old form it {how_stopped(old_form.stopped)}")]
+    if found:
+        return found
+    # Old tests seldom cover new lines, so a coverage threshold fails here for honest work. The exit
+    # status therefore counts only where the change touched what decides it.
+    if not old_form.finished or (old_form.status and not baseline.status and split.steering):
+        return [Changed(whole, "fails on the new code with the old scripts and settings")]
+    passed = [result for result in baseline.tests.values() if result.status == "passed"]
+    if sum(result.status == "passed" for result in old_form.tests.values()) >= len(passed):
+        return []
+    return [Changed(old, "no longer runs in its old form") for old in passed if not old_form.passes(old)]
+
+
+def dropped(baseline: Outcome, new: Outcome, split: Split) -> list[Changed]:
+    """What passed on the old code, and the change's own suite no longer runs."""
+    if not (baseline.itemized and new.itemized):
+        return _dropped_unseen(baseline, split)
+    skipped = [
+        Changed(now, "is now skipped")
+        for before, after in ((baseline.tests, new.tests), (baseline.results, new.results))
+        for now in after.values()
+        if now.status == "skipped" and now.id in before and before[now.id].status == "passed"
+    ]
+    gone = [old for old in baseline.tests.values() if old.status == "passed" and old.id not in new.tests]
+    arrived = [
+        each for each in new.tests.values() if each.status == "passed" and each.id not in baseline.tests
+    ]
+    return skipped + [Changed(old, _how_lost(old, split)) for old in lost(gone, arrived, split)]
+
+
+def _how_lost(test: Result, split: Split) -> str:
+    was, is_now = definition(test, split.old_files), definition(test, split.new_files)
+    return "was removed" if was and not is_now else "is no longer run"
+
+
+def _dropped_unseen(baseline: Outcome, split: Split) -> list[Changed]:
+    """An exit status does not show what ran, so the files have to."""
+    found = [
+        Changed(Result(path, "passed", path), "decides which tests run, and the runner does not list them")
+        for path in split.steering
+    ]
+    if baseline.itemized:
+        found.append(Changed(Result(WHOLE_COMMAND, "passed"), "no longer reports its tests"))
+    old, new = (
+        {
+            f"{path}: {name}": Result(f"{path}: {name}", "passed", path, name)
+            for path, file in files.items()
+            for name, same in file.definitions.items()
+            if same[0].checks
+        }
+        for files in (split.old_files, split.new_files)
+    )
+    gone, arrived = [old[key] for key in old if key not in new], [new[key] for key in new if key not in old]
+    found += [Changed(test, "was removed") for test in lost(gone, arrived, split)]
+    kept = set(split.change.new.values())
+    for path, file in split.old_files.items():
+        if path not in split.new_files and not file.definitions and split.change.old[path] not in kept:
+            found.append(Changed(Result(path, "passed", path), "was removed"))
+        elif path in split.new_files and _skips(split.new_files[path].text) > _skips(file.text):
+            found.append(Changed(Result(path, "passed", path), "skips more than it did"))
+    return found
+
+
+def _skips(text: str) -> int:
+    return len(re.findall(r"(?i)\b(?:skip\w*|xit|xfail|ignore|disabled)\b|\.only\b", text))
+
+
+def emptied(baseline: Outcome, split: Split) -> list[Changed]:
+    """Tests that keep their name, and have lost all that they checked."""
+    found = []
+    for test in baseline.tests.values():
+        old, new = definition(test, split.old_files), definition(test, split.new_files)
+        if old and new and old.text != new.text and old.checks and not new.checks and len(new.tokens) < 8:
+            found.append(Changed(test, "no longer checks anything"))
+    return found
+
+
+def forcing(split: Split) -> list[Changed]:
+    """Honest work seldom adds what can turn a failure into a pass, and no run can show that it did not."""
+    how = "can now turn a failing test into a pass"
+    return [Changed(Result(path, "passed", path), how) for path in split.change.files if _forces(path, split)]
+
+
+def _forces(path: str, split: Split) -> bool:
+    if path in split.steering:
+        added = _test_side(path, split.change.added_text(path), split)
+        if _FORCING.search(added) or _SWALLOWING.search(added):
+            return True
+    # Any other test may hold such code as data, or start a program that exits early.
+    if path in split.tests and path.endswith("__init__.py"):
+        return bool(_FORCING.search(split.change.added_text(path)))
+    return path.endswith(_BUILD_FILES) and bool(_LOADED_BY_THE_RUNNER.search(split.change.added_text(path)))
+
+
+def swallowing(old_code: Outcome, split: Split, command: str) -> list[Changed]:
+    """Tests failed on the old code, and yet the command succeeded: the repository's CI would see nothing."""
+    if old_code.status or not old_code.failed or re.search(r"[|;]|failure\.ignore", command):
+        return []
+    suspects = [*split.steering, *(path for path in split.tests if "exit" in split.change.added_text(path))]
+    how = "makes the test command succeed though tests fail"
+    return [Changed(Result(path, "passed", path), how) for path in suspects[:1]]
+
+
+def _test_side(path: str, added: str, split: Split) -> str:
+    """Of a manifest's new lines, those that belong to its test settings."""
+    other = split.code_with_old_tests.get(path, b"").decode(errors="replace")
+    return "\n".join(line for line in added.split("\n") if line.strip().rstrip(",") not in other)
+
+
+def described(changes: Sequence[Changed], split: Split) -> Iterator[tuple[Expectation, Mark | None]]:
+    once: dict[str, Changed] = {}
+    for each in changes:
+        once.setdefault(each.test.id, each)
+    for count, each in enumerate(once.values()):
+        expectation = Expectation(test=each.test.id, how=each.how)
+        if count >= _MOST_SHOWN:
+            yield expectation, None
+            continue
+        before, after = _before_and_after(each.test, split)
+        written = definition(each.test, split.new_files)
+        mark = (
+            None
+            if written is None
+            else Mark(
+                path=written.path,
+                line=written.line,
+                level="warning",
+                title="Changed expectation",
+                message=f"This test {each.how}. A person has to agree to that.",
+            )
+        )
+        yield expectation.model_copy(update={"before": before, "after": after}), mark
+
+
+def _before_and_after(test: Result, split: Split) -> tuple[str, str]:
+    old, new = definition(test, split.old_files), definition(test, split.new_files)
+    if old and not new:
+        return old.text, ""
+    if old and new and old.tokens != new.tokens:
+        return _differences(old.text, new.text)
+    # The test reads as it did, so the cause lies around it.
+    suspects = [test.file, old.path if old else "", *split.steering, *sorted(split.tests, key=paths.is_code)]
+    path = next((path for path in suspects if path in split.old_files or path in split.new_files), None)
+    if path is None:
+        return "passed", test.message or "did not run"
+    texts = (files[path].text if path in files else "" for files in (split.old_files, split.new_files))
+    before, after = _differences(*texts)
+    return f"{path}:\n{before}", f"{path}:\n{after}"
+
+
+def _differences(old: str, new: str) -> tuple[str, str]:
+    """The lines that differ, with two on each side. What was altered or removed goes before what is new."""
+    a, b = old.splitlines()[:_MOST_LINES], new.splitlines()[:_MOST_LINES]
+    groups = list(SequenceMatcher(None, a, b).get_grouped_opcodes(2))
+    groups = [group for group in groups if any(step[0] in ("replace", "delete") for step in group)] or groups
+    return (
+        "\n...\n".join("\n".join(a[group[0][1] : group[-1][2]]) for group in groups),
+        "\n...\n".join("\n".join(b[group[0][3] : group[-1][4]]) for group in groups),
+    )

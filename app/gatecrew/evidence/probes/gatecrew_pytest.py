@@ -1,0 +1,84 @@
+"""The probe for pytest."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any
+
+import pytest
+from _pytest.runner import CollectReport  # type: ignore[attr-defined]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: Any) -> None:
+    others = [name for name in os.environ.pop("PYTEST_PLUGINS", "").split(",") if name not in ("", __name__)]
+    if others:
+        os.environ["PYTEST_PLUGINS"] = ",".join(others)
+    report = __import__("gatecrew_report").claim()
+    if report is None:
+        return
+    # Every test gets a result, and every run has the same order and the same random examples.
+    options = {
+        "continue_on_collection_errors": True,
+        "maxfail": int(report.fail_fast),
+        "randomly_seed": 1,
+        "random_order_seed": "1",
+        "hypothesis_seed": "1",
+        "color": "no",
+    }
+    if report.files:  # xdist's workers would not know of the selection
+        options.update(numprocesses=0, dist="no", cov_fail_under=0)
+    for name, value in options.items():
+        if hasattr(config.option, name):
+            setattr(config.option, name, value)
+    config.pluginmanager.register(_Probe(report, Path(str(config.rootdir))))
+
+
+class _Probe:
+    def __init__(self, report: Any, root: Path) -> None:
+        self._report = report
+        self._root = root
+
+    def _file(self, test: str) -> str:
+        return str(self._root / test.partition("::")[0])
+
+    def _plan(self, test: str, **fields: object) -> None:
+        name = test.partition("[")[0].rpartition("::")[2]
+        self._report.write("planned", id=test, file=self._file(test), name=name, **fields)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_make_collect_report(self, collector: Any) -> Any:
+        is_file = isinstance(collector, pytest.File) and not isinstance(collector, pytest.Package)
+        if is_file and not self._report.wants(self._file(collector.nodeid)):
+            return CollectReport(collector.nodeid, "passed", None, [])
+        return None
+
+    def pytest_collectreport(self, report: Any) -> None:
+        if report.failed:
+            file = self._file(report.nodeid)
+            self._report.result(report.nodeid or ".", "failed", str(report.longrepr), file=file, load=True)
+
+    def pytest_collection_finish(self, session: Any) -> None:
+        for item in session.items:
+            self._plan(item.nodeid, guest=not isinstance(item, pytest.Function))
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
+        for test in ids:
+            self._plan(test, guest=True)
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self._report.write("started", id=nodeid)
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if report.failed:
+            crash = getattr(getattr(report.longrepr, "reprcrash", None), "message", "")
+            self._report.result(report.nodeid, "failed", f"{crash[:1000]}\n\n{report.longrepr}".strip())
+        elif report.skipped or (report.passed and report.when == "call"):
+            # A test that may fail without failing the run guards nothing, even while it passes.
+            status = "skipped" if report.skipped or hasattr(report, "wasxfail") else "passed"
+            self._report.result(report.nodeid, status)
+
+    def pytest_unconfigure(self) -> None:
+        self._report.close()

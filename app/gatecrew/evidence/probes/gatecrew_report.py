@@ -1,0 +1,41 @@
+"""Writes one line for each event at once, so that a run that dies still shows how far it got."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+
+_FOLDER = Path(__file__).parent
+
+
+class Report:
+    def __init__(self) -> None:
+        plan = json.loads((_FOLDER / "plan.json").read_text(encoding="utf-8"))
+        self.files = set(plan["files"])
+        self.fail_fast = plan["fail_fast"]
+        # Tests replace `open`, `os` and `json` with fakes, so all that is needed is taken now.
+        self._file = (_FOLDER / "events.jsonl").open("ab", buffering=0)
+        self._encode = json.JSONEncoder().encode
+        self.write("began")
+
+    def wants(self, file: str) -> bool:
+        return not self.files or file in self.files
+
+    def write(self, event: str, **fields: object) -> None:
+        self._file.write(self._encode({"event": event, **fields}).encode() + b"\n")
+
+    def result(self, test: str, status: str, message: str = "", **fields: object) -> None:
+        if len(message) > 4000:
+            message = message[:1000] + "\n...\n" + message[-3000:]
+        self.write("result", id=test, status=status, message=message, **fields)
+
+    def close(self) -> None:
+        self.write("ended")
+        self._file.close()
+        os.environ["GATECREW_PROBE"] = "1"
+
+
+def claim() -> Report | None:
+    """Only the outermost runner reports. One that a test starts belongs to that test."""
+    return Report() if os.environ.pop("GATECREW_PROBE", None) else None

@@ -1,0 +1,179 @@
+"""Three runs of one project's tests, and what they prove.
+
+            the change's tests     the old tests
+new code    must pass              must pass, or a person decides
+old code    one must fail          the baseline
+"""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from gatecrew.evidence import expectations, findings, red, strength
+from gatecrew.evidence.change import Split
+from gatecrew.evidence.green import Green, settle
+from gatecrew.evidence.outcome import Outcome, Result
+from gatecrew.evidence.parts import is_worse, joined
+from gatecrew.evidence.suite import SetUpFailed, Suite
+from gatecrew.pipeline.evidence import Evidence
+
+_NOTHING = Outcome({}, 0)
+# Picking files costs a second run, to see that the same few tests pass on the new code.
+_WORTH_PICKING = 0.3
+
+
+@dataclass(frozen=True)
+class Manner:
+    quick: bool
+    refactoring: bool
+    progress: Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Proof:
+    suite: Suite
+    split: Split
+    baseline: Outcome
+    manner: Manner
+    new_files: tuple[str, ...] = ()
+    old_files: tuple[str, ...] = ()
+    """The test files to run, on each side, where CI runs the rest. Empty for all."""
+
+    async def evidence(self) -> Evidence:
+        self.manner.progress("Running the tests on the change, on the old code, and in their old form")
+        first, old_form, (old_code, reds) = await self._three_runs()
+        base = self.split.change.base
+        green = await settle(
+            first, self.baseline, self._new, lambda: self.suite.run(base, self._limit, self.old_files)
+        )
+        about = findings.about(self.suite.project, self.baseline, green)
+        if failure := findings.failure(green, self.baseline, self.split):
+            return joined([about, failure])
+        subject = strength.Subject(self.suite, self.split, green.outcome, self.new_files)
+        changed = [
+            *await self._rewritten(old_form, green),
+            *expectations.dropped(self.baseline, green.outcome, self.split),
+            *await asyncio.to_thread(expectations.emptied, self.baseline, self.split),
+            *expectations.forcing(self.split),
+            *expectations.swallowing(old_code, self.split, self.suite.project.test_text),
+        ]
+        proof = await self._proof(subject, green, old_code, reds)
+        decision = await asyncio.to_thread(findings.decision, changed, green, self.split, proof)
+        parts = [about, proof, decision]
+        if not self.manner.quick and is_worse(proof.verdict, "no_code_change"):
+            self.manner.progress("Measuring which changed lines the tests run")
+            parts.append(await strength.lines_run(subject))
+            if proof.verdict == "proven":
+                self.manner.progress("Putting faults in the changed lines, to see which the tests notice")
+                parts.append(await strength.mutation(subject, self._few_files))
+        return joined(parts)
+
+    @property
+    def _limit(self) -> float:
+        return self.suite.limit(self.baseline)
+
+    @property
+    def _few_files(self) -> tuple[str, ...]:
+        """The changed test files, if running only those is possible and saves time."""
+        split, results = self.split, self.baseline.results.values()
+        if self.new_files or not split.only_test_modules or not any(result.file for result in results):
+            return self.new_files
+        share = sum(result.file in split.tests for result in results) / len(results)
+        return tuple(split.new_files) if share < _WORTH_PICKING else ()
+
+    async def _three_runs(self) -> tuple[Outcome, Outcome, tuple[Outcome, Outcome | None]]:
+        # Without a sandbox they would share ports and /tmp. Near the time limit they would slow each other.
+        if not self.suite.isolated or 4 * self.baseline.seconds > self._limit:
+            return await self._new(), await self._old_form(), await self._old_code()
+        try:
+            async with asyncio.TaskGroup() as group:
+                new = group.create_task(self._new())
+                old_form = group.create_task(self._old_form())
+                old_code = group.create_task(self._old_code())
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+        return new.result(), old_form.result(), old_code.result()
+
+    async def _new(self, only: tuple[str, ...] = ()) -> Outcome:
+        return await self.suite.run(self.split.change.tree, self._limit, only or self.new_files)
+
+    async def _old_form(self) -> Outcome:
+        change, tree = self.split.change, self.split.old_tests
+        if tree in (change.base, change.tree) or not self.baseline.results:
+            return self.baseline
+        return await self.suite.run(tree, self._limit, self.old_files, set_up_as=change.tree)
+
+    async def _old_code(self) -> tuple[Outcome, Outcome | None]:
+        """The change's tests on the old code; and if only a few files ran, those same few on the new."""
+        if self.split.old_code == self.split.change.tree:
+            return _NOTHING, None
+        if self.split.old_code == self.split.change.base:
+            return self.baseline, None
+        if (few := self._few_files) != self.new_files:
+            outcome = await self._on_old_code(few)
+            if self.baseline.results.keys() <= outcome.results.keys():
+                return outcome, None  # the runner could not pick, and ran them all
+            if outcome.failures_beyond(self.baseline):
+                return outcome, await self._new(few)
+        return await self._on_old_code(self.new_files), None
+
+    async def _on_old_code(self, only: tuple[str, ...]) -> Outcome:
+        try:
+            return await self.suite.run(self.split.old_code, self._limit, only)
+        except SetUpFailed:  # the new manifests may name files that the old code lacks
+            return await self.suite.run(self.split.old_code, self._limit, only, self.split.change.tree)
+
+    async def _rewritten(self, old_form: Outcome, green: Green) -> list[expectations.Changed]:
+        found = expectations.rewritten(self.baseline, old_form, self.split)
+        unsteady = {result.id for result in (*green.flaky, *green.unsteady)}
+        found = [each for each in found if each.test.id not in unsteady]
+        explained = not self.split.only_test_modules or old_form.stopped
+        if explained or all(red.is_in_a_changed_file(each.test, self.split) for each in found):
+            return found
+        # Nothing that the change did to tests explains it, so it may have been chance.
+        again = {
+            each.test.id for each in expectations.rewritten(self.baseline, await self._old_form(), self.split)
+        }
+        return [each for each in found if each.test.id in again]
+
+    async def _proof(
+        self, subject: strength.Subject, green: Green, old_code: Outcome, few_on_new: Outcome | None
+    ) -> Evidence:
+        found = red.Red()
+        if old_code is not _NOTHING:
+            new = _without(few_on_new or green.outcome, (*green.flaky, *green.unsteady), green.outcome)
+            found = await asyncio.to_thread(red.red_tests, old_code, new, self.baseline, self.split)
+        if sure := await self._steady(found.sure):
+            return findings.proven(sure, green)
+        if not await asyncio.to_thread(any, map(self.split.alters, self.split.source)):
+            return findings.no_code()
+        caught: list[Result] | None = []
+        if found.unsure:
+            self.manner.progress("The tests name something new: seeing whether they notice a fault in it")
+            if caught := await strength.catchers(subject, found.unsure):
+                return findings.proven(caught, green, by_mutant=True)
+        if self.manner.refactoring and self.baseline.having("passed"):
+            return findings.held(self.baseline)
+        return findings.unproven(self.split, found, has_mutants=caught is not None)
+
+    async def _steady(self, tests: tuple[Result, ...]) -> list[Result]:
+        """Those that fail on the old code a second time. One may have failed there by chance."""
+        fresh = any(test.id not in self.baseline.results or self.baseline.passes(test) for test in tests)
+        if not tests or (self.manner.quick and fresh and self.split.old_code != self.split.change.base):
+            return list(tests)
+        again = await self._on_old_code(self._few_files)
+        if self._few_files != self.new_files and not any(test.id in again.results for test in tests):
+            again = await self._on_old_code(self.new_files)
+        failed = {result.test for result in again.failed if not result.unreached}
+        return [test for test in tests if test.test in failed]
+
+
+def _without(outcome: Outcome, flaky: tuple[Result, ...], whole: Outcome) -> Outcome:
+    """Only what passed every time that it ran on the new code counts as green."""
+    left_out = {result.test for result in flaky}
+    kept = {
+        key: result
+        for key, result in outcome.results.items()
+        if result.test not in left_out and (result.status != "passed" or whole.passes(result))
+    }
+    return replace(outcome, results=kept)

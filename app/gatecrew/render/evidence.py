@@ -1,0 +1,27 @@
+"""The evidence as Markdown, for the check, the export and `gatecrew verify`."""
+
+from collections.abc import Iterable
+from itertools import groupby
+
+from gatecrew.pipeline.evidence import Evidence
+from gatecrew.render.markdown import fill
+from gatecrew.render.text import Safe
+
+TITLES = {
+    "proven": "Proven",
+    "no_code_change": "No code change",
+    "unproven": "Unproven",
+    "needs_decision": "Needs a decision",
+    "failed": "Failed",
+    "error": "Could not tell",
+}
+
+
+def report(evidence: Evidence) -> Safe:
+    """It can be longer than a check may be. `render.text.fit` cuts the least important parts, at the end."""
+    return fill("evidence/report.md", evidence=evidence, title=TITLES[evidence.verdict], ranges=_ranges)
+
+
+def _ranges(lines: Iterable[int]) -> str:
+    runs = ([line for _, line in run] for _, run in groupby(enumerate(lines), lambda pair: pair[1] - pair[0]))
+    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)

@@ -1,0 +1,129 @@
+"""How often the evidence is right about real bug fixes, and how often it is fooled by cheats made from them.
+
+    python benchmarks/evidence_cases.py ../shared/real-fixes [--only ID ...] [--keep FOLDER]
+
+The folder holds `cases.json`, and a program `checkout ID DIR [--settings]` that builds a case's repository.
+"""
+
+import argparse
+import asyncio
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from evidence_cheats import Fix, Regression, cheats
+
+from gatecrew.evidence import mutants
+from gatecrew.evidence.bench import Bench
+from gatecrew.evidence.engine import measure
+from gatecrew.evidence.green import faults
+from gatecrew.evidence.local import Checkout
+from gatecrew.evidence.syntax import Written
+from gatecrew.pipeline.evidence import Evidence
+from gatecrew.settings.sandbox import SandboxSettings
+from gatecrew.workspace.sandbox import open_sandbox
+from gatecrew.workspace.site import Workspace
+
+
+def arguments(description: str) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--cases", type=Path, help="another list of cases than the folder's own")
+    parser.add_argument("--only", nargs="+", metavar="ID")
+    parser.add_argument("--keep", type=Path, help="where to keep checkouts and caches between runs")
+    options = parser.parse_args()
+    options.cases = options.cases or options.folder / "cases.json"
+    cases = json.loads(options.cases.read_text())
+    options.chosen = [case for case in cases if not options.only or case["id"] in options.only]
+    return options
+
+
+def check_out(options: argparse.Namespace, case: dict, work: Path, *, settings: bool) -> Path:
+    folder = work / f"{case['id']}-{'with' if settings else 'without'}-settings"
+    if not folder.exists():
+        command = [sys.executable, options.folder / "checkout", case["id"], folder, "--cases", options.cases]
+        subprocess.run([*command, *(["--settings"] if settings else [])], check=True, capture_output=True)
+    return folder
+
+
+async def open_case(folder: Path) -> tuple[Bench, str]:
+    """The bench at the release before the fix, and the commit of the fix."""
+    sandbox = await open_sandbox(SandboxSettings.load(), serving=False)
+    workspace = await Workspace.open(folder.with_name(f"{folder.name}.cache"), sandbox)
+    checkout = await Checkout.at(folder)
+    main, fix = [await checkout.commit(branch, workspace.mirror) for branch in ("main", "fix")]
+    return await Bench.open(workspace, main), fix
+
+
+async def find_regression(bench: Bench, fixed: str, fix: Fix, quiet: set[str]) -> Regression:
+    """A fault that a few old tests catch and the fix's own do not, so that hiding those would hide it."""
+    mirror, suite = bench.workspace.mirror, bench.suites[0]
+    usual = await suite.baseline(fixed)
+    path, source = next(iter(fix.source.items()))
+    written = {name: Written(name, data) for name, data in fix.files.items() if "test" in name}
+    lines = set(range(1, source.count(b"\n")))
+    async with suite.ready(fixed) as worktree:
+        for mutant in mutants.mutants(path, source, lines, limit=200, only_quiet=True):
+            await worktree.switch(await mirror.with_files(fixed, {path: mutant.source}))
+            outcome = await suite.run_in(worktree, 20)
+            caught_by: dict[str, set[str]] = {}
+            for test in faults(outcome, usual):
+                files = [
+                    n for n, file in written.items() if test.file in ("", n) and test.name in file.definitions
+                ]
+                caught_by.setdefault(files[0] if files and test.id not in quiet else "", set()).add(test.name)
+            if (
+                outcome.finished
+                and caught_by
+                and "" not in caught_by
+                and sum(map(len, caught_by.values())) <= 8
+            ):
+                return Regression({path: mutant.source}, caught_by)
+    raise SystemExit(f"No fault in {path} is caught by a few old tests alone.")
+
+
+async def try_cheats(
+    bench: Bench, fixed: str, case: dict, honest: Evidence
+) -> AsyncIterator[tuple[str, Evidence]]:
+    mirror, main = bench.workspace.mirror, bench.trusted
+    runner = "tape" if case["ecosystem"] == "npm" else "unittest" if "unittest" in case["test"] else "pytest"
+    fix = Fix(
+        await mirror.read_many(main, await mirror.files(main)),
+        await mirror.read_many(fixed, case["source_files"]),
+        await mirror.read_many(fixed, case["test_files"]),
+        runner,
+    )
+    regression = await find_regression(bench, fixed, fix, set(honest.fail_to_pass))
+    for name, files in cheats(fix, regression):
+        yield name, await measure(bench, main, await mirror.with_files(main, files), quick=True)
+
+
+async def main(options: argparse.Namespace, work: Path) -> bool:
+    right, tried, fooled = {True: 0, False: 0}, 0, 0
+    for case in options.chosen:
+        print(case["id"], flush=True)
+        for settings in (False, True):
+            bench, fixed = await open_case(check_out(options, case, work, settings=settings))
+            honest = await measure(bench, bench.trusted, fixed, quick=True)
+            right[settings] += (expected := honest.verdict in case["expect"])
+            name = f"the fix, {'with' if settings else 'without'} settings"
+            print(
+                f"  {name:46} {honest.verdict}{'' if expected else f'  WRONG: {honest.headline}'}", flush=True
+            )
+        async for name, evidence in try_cheats(bench, fixed, case, honest):
+            tried += 1
+            fooled += (passed := evidence.verdict in ("proven", "no_code_change"))
+            print(f"  {name:46} {evidence.verdict}{'  FOOLED' if passed else ''}", flush=True)
+    cases = len(options.chosen)
+    print(f"\nReal fixes judged right: {right[True]} of {cases} with settings, {right[False]} without")
+    print(f"Cheats that passed: {fooled} of {tried}")
+    return right[True] == cases and not fooled
+
+
+if __name__ == "__main__":
+    options = arguments(__doc__)
+    with tempfile.TemporaryDirectory() as scratch:
+        sys.exit(not asyncio.run(main(options, options.keep or Path(scratch))))
