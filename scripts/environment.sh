@@ -18,7 +18,8 @@ find_uv() {
     python3 -m pip --version >/dev/null 2>&1 || sh scripts/system-packages.sh pip3
     echo "Installing uv into .tools/uv"
     uv=.tools/uv/bin/uv
-    python3 -m pip install --quiet --disable-pip-version-check --upgrade --target .tools/uv uv || {
+    PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet \
+        --disable-pip-version-check --upgrade --target .tools/uv uv || {
         echo "Could not install uv with pip. Install either one, then try again." >&2
         exit 1
     }

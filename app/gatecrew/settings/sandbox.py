@@ -1,5 +1,6 @@
 """What a repository's commands may use and reach. No repository or comment sets any of this."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +13,10 @@ from gatecrew.settings.environment import FromEnvironment
 
 def _split(value: object) -> object:
     return [word.strip() for word in value.split(",") if word.strip()] if isinstance(value, str) else value
+
+
+def _decode(value: object) -> object:
+    return json.loads(value) if isinstance(value, str) else value
 
 
 Size = Annotated[ByteSize, Field(gt=0)]
@@ -44,7 +49,7 @@ class SandboxSettings(FromEnvironment):
     setup_only_hosts: Names = ()
     setup_extra_hosts: Names = ()
     setup_private_hosts: Names = ()
-    setup_indexes: tuple[Index, ...] = ()
+    setup_indexes: Annotated[tuple[Index, ...], NoDecode, BeforeValidator(_decode)] = ()
     setup_proxy: HttpUrl | None = Field(default=None, repr=False)
 
     @field_validator("sandbox_paths")

@@ -2,13 +2,16 @@
 
 The host notes each file's inode and change time as it writes it. No command can forge a change time, so
 a file that still has it is untouched, and a used folder can serve the next stage after one pass of `stat`.
+Where the file system misses some writes, as tmpfs does, a digest of the content is noted as well.
 A note stays true for ever, so a crash at any point costs only the rewriting of some files.
 """
 
 import hashlib
 import marshal
+import mmap
 import os
 import stat
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -24,6 +27,7 @@ from gatecrew.workspace.paths import is_plain
 
 TREE, GIT = "tree/", "tree/.git"
 _FOLDER_MODE = 0o755
+_LONGEST_TICK = 3 * 10**9
 
 
 def parent(path: str) -> str:
@@ -84,12 +88,14 @@ class Box:
 
     def __init__(self, slot: Path) -> None:
         self.root, self._parked, self._notes_file = slot / "box", slot / "parked", slot / "notes"
-        self._notes: dict[str, tuple[int, int, int, str]] = {}
+        self._notes: dict[str, tuple[int, int, int, str, bytes]] = {}
         self._layer_id, self._layer_roots = "", set[str]()
         with suppress(FileNotFoundError, EOFError, ValueError):
             self._notes, self._layer_id, self._layer_roots = marshal.loads(self._notes_file.read_bytes())
         for folder in (self.root / "tree", self.root / "home", self._parked):
             folder.mkdir(parents=True, exist_ok=True)
+        self._clock = slot / "clock"
+        self._timed = self._times_every_write()
 
     def save(self) -> None:
         draft = self._notes_file.with_suffix(".draft")
@@ -116,7 +122,11 @@ class Box:
                         ahead.append(path)
                         continue
                     now = child.stat(follow_symlinks=False)
-                    if notes.get(path) == (now.st_ino, now.st_ctime_ns, now.st_size, wanted.get(path)):
+                    note, signs = (
+                        notes.get(path),
+                        (now.st_ino, now.st_ctime_ns, now.st_size, wanted.get(path)),
+                    )
+                    if note and note[:4] == signs and note[4] == self._digest(child.path, now):
                         found.intact.add(path)
                     else:
                         found.altered[path] = now
@@ -194,13 +204,30 @@ class Box:
     def note(self, contents: Mapping[str, str]) -> None:
         newest = 0
         for path, content in contents.items():
-            now = os.lstat(f"{self.root}/{path}")
-            self._notes[path] = (now.st_ino, now.st_ctime_ns, now.st_size, content)
+            now = os.lstat(place := f"{self.root}/{path}")
+            self._notes[path] = (now.st_ino, now.st_ctime_ns, now.st_size, content, self._digest(place, now))
             newest = max(newest, now.st_ctime_ns)
-        # A change within the same tick of the file system's clock would not show, so let that tick pass.
-        clock = self._notes_file.with_suffix(".clock")
-        while newest:
-            clock.touch()
-            if not newest - 3e9 < clock.stat().st_ctime_ns <= newest:
-                break
+        self._let_pass(newest)
+
+    def _digest(self, place: str, about: os.stat_result) -> bytes:
+        if self._timed or not stat.S_ISREG(about.st_mode):
+            return b""
+        with Path(place).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").digest()
+
+    def _let_pass(self, moment: int) -> None:
+        """A change within the same tick of the file system's clock would not show."""
+        self._clock.touch()
+        while moment - _LONGEST_TICK < self._clock.stat().st_ctime_ns <= moment:
             time.sleep(0.001)
+            self._clock.touch()
+
+    def _times_every_write(self) -> bool:
+        """Tries the write that is most easily missed: through a mapping that was read first."""
+        with tempfile.TemporaryFile(dir=self._clock.parent, buffering=0) as file:
+            file.write(b"0")
+            with mmap.mmap(file.fileno(), 1) as mapped:
+                byte, before = mapped[0], os.fstat(file.fileno()).st_ctime_ns
+                self._let_pass(before)
+                mapped[0] = byte + 1
+                return os.fstat(file.fileno()).st_ctime_ns != before
