@@ -4,13 +4,14 @@ import asyncio
 import base64
 import os
 import signal
+import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from gatecrew.pipeline.value import Problem
-from gatecrew.workspace.disk import finish
+from gatecrew.workspace.disk import finish, in_thread
 
 TIMEOUT = 1800
 # In `info/attributes`, this outranks every `.gitattributes`.
@@ -113,15 +114,18 @@ async def _call(
     args: tuple[str | Path, ...], cwd: str | Path, env: Mapping[str, str], feed: bytes
 ) -> tuple[int, bytes, bytes]:
     pipe = asyncio.subprocess.PIPE
-    try:
-        process = await asyncio.create_subprocess_exec(
-            "git", *args, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
-        )
-    except FileNotFoundError as error:
-        raise GitError(f"Could not start git: {error}. Check that git is installed.") from None
-    if not feed and process.stdin:
-        process.stdin.close()  # before Python 3.12, communicate() leaves it open
-    talk = asyncio.ensure_future(process.communicate(feed))
+    # A file, since the event loops differ on writing to a process that has already ended.
+    with tempfile.TemporaryFile() as fed:
+        if feed:
+            await in_thread(fed.write, feed)
+            fed.seek(0)
+        try:
+            process = await asyncio.create_subprocess_exec(
+                "git", *args, cwd=cwd, env=env, stdin=fed, stdout=pipe, stderr=pipe, start_new_session=True
+            )
+        except FileNotFoundError as error:
+            raise GitError(f"Could not start git: {error}. Check that git is installed.") from None
+    talk = asyncio.ensure_future(process.communicate())
     try:
         if not (await asyncio.wait([talk], timeout=TIMEOUT))[0]:
             raise GitError(f"git {args[0]} took more than {TIMEOUT // 60} minutes and was stopped.")
