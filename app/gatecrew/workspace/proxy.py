@@ -78,7 +78,9 @@ class Proxy:
             except _Refused as refusal:
                 self._decline(client[1], "403 Forbidden", f"set-up may not reach {where}: {refusal}.")
             except OSError as error:
-                reason = str(error) or "it did not answer in time"
+                reason = str(error) or (
+                    "it timed out" if isinstance(error, TimeoutError) else "TLS broke off"
+                )
                 self._decline(client[1], "502 Bad Gateway", f"could not reach {where}: {reason}.")
             except (ValueError, EOFError, asyncio.LimitOverrunError, h11.ProtocolError):
                 client[1].write(b"HTTP/1.1 400 Bad Request\r\nContent-Length: 0\r\n\r\n")
