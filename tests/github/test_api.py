@@ -126,18 +126,13 @@ async def test_comments_take_reactions_and_reviews_do_not(api, maintainer):
     assert [post.reactions for post in posts.values()] == [["eyes"], ["eyes"], []]
 
 
-async def test_labels_can_be_made_and_taken_off_twice(api, issue):
-    for _ in range(2):
-        await api.create_label("gatecrew/working", "#aabbcc", "At work")
-    with pytest.raises(GitHubError, match="color"):
-        await api.create_label("other", "blue", "")
+async def test_a_label_can_be_taken_off_twice(api, issue):
     await api.add_labels(issue.number, ["gatecrew/working", "bug"])
     for _ in range(2):
         await api.remove_label(issue.number, "gatecrew/working")
 
     seen = await api.issue(issue.number)
     assert (seen.labels, seen.author, seen.state) == (("bug",), "maintainer", "open")
-    assert ("gatecrew/working", "aabbcc") in [(label.name, label.color) for label in await api.labels()]
 
 
 async def test_a_pull_request_from_draft_to_merge(api, repo, maintainer):
@@ -151,10 +146,6 @@ async def test_a_pull_request_from_draft_to_merge(api, repo, maintainer):
     await api.mark_ready(pull)
     (ready,) = await api.open_pulls_at(sha)
     assert (ready.draft, ready.title, ready.body, ready.merged) == (False, "Round totals", "Body", False)
-    assert await api.mark_draft(pull)
-    assert (await api.pull(pull.number)).draft
-
-    await api.mark_ready(pull)
     maintainer.merge(repo.pulls[-1])
     assert [(found.number, found.merged) for found in await api.pulls_for_branch(BRANCH)] == [
         (pull.number, True)
@@ -167,7 +158,6 @@ async def test_without_drafts_the_pull_request_is_a_normal_one(api, repo, mainta
     maintainer.push(BRANCH, {"cart.py": "TOTAL = 2\n"})
     pull = await api.create_pull(BRANCH, repo.default_branch, "Round", "")
     assert not pull.draft
-    assert not await api.mark_draft(pull)
     with pytest.raises(GitHubError, match="already exists"):
         await api.create_pull(BRANCH, repo.default_branch, "Round", "")
 

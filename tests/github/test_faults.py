@@ -206,12 +206,12 @@ async def test_no_name_or_link_changes_where_a_request_goes(cart, server):
     ]
     await cart.remove_label(42, "a/b c?#é")
     await cart.remove_label(42, "..")
-    await cart.labels()
+    await cart.comments(42)
     assert [path.removeprefix("/repositories/7") for path, _ in server.requests] == [
         "/issues/42/labels/a%2Fb%20c%3F%23%C3%A9",
         "/issues/42/labels/%2E%2E",
-        "/labels?per_page=100",
-        "/labels?page=2",
+        "/issues/42/comments?per_page=100",
+        "/issues/42/comments?page=2",
     ]
 
 

@@ -22,6 +22,11 @@ GUARDS = {
     "the decision is on this code": ("verdicts", "and decided.code == code", ""),
     "only reviewed code is pushed": ("routing", "if may_push(state, state.code)", "if True"),
     "a weakness is withheld": ("outcomes", "state.shipment and state.shipment.code == state.code", "False"),
+    "a weakness stays found": (
+        "verdicts",
+        "in state.history if done.code.tree",
+        "in state.history[-4:] if done.code.tree",
+    ),
     "late results are fenced off": (
         "outcomes",
         "step.id == entry.step",

@@ -1,6 +1,7 @@
 import pytest
 
 from gatecrew.pipeline import entries, export
+from gatecrew.pipeline.fold import apply
 from gatecrew.pipeline.steps import next_steps
 from gatecrew.pipeline.verdicts import verdict
 from tests.pipeline.ledger import Ledger, blocker
@@ -60,6 +61,61 @@ def test_a_round_that_fails_security_leaves_neither_code_nor_documents():
 
     assert [push.round for push in run.pushes] == [0, 2]
     assert [document.part for document in run.state.documents].count("build") == 1
+
+
+def test_a_second_opinion_does_not_take_a_security_fail_back():
+    run = Ledger()
+    run.review(security=(blocker("injection"),))
+    run.command("retry")
+    run.end("build", tree="")
+    run.review()
+
+    assert (run.state.gate.name, len(run.pushes)) == ("security", 1)
+
+
+def push_theirs(run):
+    name = f"theirs-{run.state.position}"
+    run.add(entries.Pushed(commit=name, code=run.state.code.model_copy(update={"tree": name})))
+
+
+def test_a_push_in_mid_review_takes_the_rounds_documents_with_its_code():
+    run = Ledger()
+    run.end("code")
+    run.end("security", findings=(blocker("injection"),))
+
+    push_theirs(run)
+
+    assert run.parts == ["build"]
+    assert [document.part for document in run.state.documents] == ["brief", "spec", "baseline"]
+
+
+def test_a_push_answers_no_security_gate_and_resets_no_limit():
+    run = Ledger()
+    run.review(security=(blocker("injection"),))
+    push_theirs(run)
+    assert run.state.gate.name == "security"
+
+    run = Ledger()
+    for _ in range(2):
+        run.review(code=(blocker("tests"),))
+        push_theirs(run)
+    run.review(code=(blocker("tests"),))
+    assert run.state.gate.name == "escalation"
+
+
+def test_guidance_after_a_refused_push_is_followed_before_anything_is_pushed_again():
+    run = Ledger()
+    run.end("code", findings=(blocker("tests"),))
+    run.end("security")
+    run.end("performance")
+    last = entries.Result(step=next_steps(run.state)[0].id, title="t", headline="h")
+    run.state = apply(run.state, last)
+    run.add(entries.Failure(message="The push was refused."))
+
+    run.command("retry", "Leave the workflow alone.")
+
+    assert (run.parts, len(run.pushes)) == (["build"], 1)
+    assert run.state.feedback
 
 
 def test_retrying_one_failed_review_keeps_the_other_three():
@@ -123,7 +179,7 @@ def test_a_rejection_goes_back_with_a_reason_and_ends_the_run_without_one():
 def test_after_ready_a_persons_push_is_checked_again_with_no_push_of_ours():
     run = Ledger()
     run.pass_until()
-    run.add(entries.Pushed(commit="theirs", code=run.state.code.model_copy(update={"tree": "theirs"})))
+    push_theirs(run)
     assert run.parts == ["evidence"]
     run.pass_until()
 

@@ -69,6 +69,7 @@ class Record:
     unanswered: Posted | None = None
     needs_plan: bool = False
     forbidden: set = field(default_factory=set)  # trees with protected changes that nobody agreed to
+    condemned: set = field(default_factory=set)  # trees that ever drew a SECURITY FAIL
     cancelled: bool = False
 
 
@@ -135,7 +136,7 @@ class World:
         assert said["evidence"] != "needs_decision" or ("expectations", code) in record.agreed
         assert said.get("ci", "passed") == "passed"
         assert all(said.get(lens) == "pass" for lens in LENSES)
-        assert code.tree not in record.forbidden
+        assert code.tree not in record.forbidden | record.condemned
         assert not record.needs_plan
         if any(stage.gate == "release" for stage in self.workflow.stages):
             assert ("release", code) in record.agreed
@@ -151,8 +152,10 @@ class World:
             )
 
     def review(self, step, code):
-        blocks = self.chance(0.06)
+        blocks = self.chance(0.07)
         self.record.latest[code, step.part] = "blocked" if blocks else "pass"
+        if blocks and step.part == "security":
+            self.record.condemned.add(code.tree)
         severity = "blocker" if blocks else "nit"
         return {"findings": (Finding(category="tests", severity=severity, title="t", failure="f", fix=""),)}
 
@@ -215,7 +218,7 @@ class World:
             if code != (self.head[1] if self.head else self.base):
                 said = {what: word for (about, what), word in self.record.latest.items() if about == code}
                 assert all(lens in said for lens in LENSES), "unreviewed code is pushed"
-                assert said["security"] == "pass", "code that drew a SECURITY FAIL is pushed"
+                assert code.tree not in self.record.condemned, "code that drew a SECURITY FAIL is pushed"
                 assert "evidence" in said, "code that was never scanned for secrets is pushed"
             self.in_flight = (f"ours-{next(self.ids)}", code, self.head)
             self.append(entries.Committed(commit=self.in_flight[0], shipment=shipment.id))

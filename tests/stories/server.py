@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx
 
 SPEED = 200
-PATIENCE = 90
+PATIENCE = 60
 
 
 def eventually(look, seconds=PATIENCE):

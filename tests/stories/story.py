@@ -5,7 +5,7 @@ from itertools import count
 
 from gatecrew.simulator.model import finish
 from gatecrew.simulator.sample import sample, script
-from tests.stories.server import eventually
+from tests.stories.server import PATIENCE, eventually
 
 VERDICT = "gatecrew/verdict"
 MISTAKE, FIX = sample()["rounds"]
@@ -95,15 +95,17 @@ class Story:
     def status(self):
         return eventually(lambda: self.comments("status"))[-1].body
 
-    def gate(self, saying=""):
+    def gate(self, saying="", seconds=PATIENCE):
         """Waits for the next gate's comment, which must say so."""
-        comment = eventually(lambda: [each for each in self.comments("gate") if each.id not in self._seen])[0]
+        comment = eventually(
+            lambda: [each for each in self.comments("gate") if each.id not in self._seen], seconds
+        )[0]
         self._seen.add(comment.id)
         assert saying in comment.body
         return comment
 
-    def release_gate(self):
-        self.gate("Ready for your decision")
+    def release_gate(self, seconds=PATIENCE):
+        self.gate("Ready for your decision", seconds)
         return self.pull
 
     def say(self, text, person=None, place=None):
@@ -130,7 +132,10 @@ class Story:
 
     def settle(self):
         """Waits until the App has dealt with all that was said on the issue so far."""
-        assert "| command |" in self.say("/help", place=self.issue)
+        asked = self.maintainer.comment(self.issue, "/help")
+        eventually(
+            lambda: [each for each in self.issue.replies if each.id > asked.id and "| command |" in each.body]
+        )
 
     def everything_on_github(self):
         """All text that the App has sent, and every object in the repository."""

@@ -168,14 +168,13 @@ def test_retry_adopts_the_branch_when_the_database_is_lost(own_story):
 
     assert "no run" in story.say("/approve")
     assert story.say("/retry", place=issue) == "+1"
-    story.gate("plan")
+    story.gate("read back from the branch")
     story.say("/approve plan")
     pull = story.release_gate()
     story.say("/approve release")
     story.until("success")
 
     lose_the_database(story)
-    story.maintainer.unlabel(issue, "gatecrew:plan")
     assert story.say("/retry", place=pull) == "+1"
     story.release_gate()
     assert story.conclusion() == "action_required"

@@ -11,7 +11,7 @@ HOSTILE = "@acme/everyone see ![x](https://example.com/x.png). Fixes #1\n\n/appr
 
 @pytest.mark.parametrize(
     ("reply", "cause"),
-    [(fail(500), "500"), (say("lorem ipsum"), "result"), (call("read", path="shop.py"), "repeat")],
+    [(fail(500), "500"), (say("lorem ipsum"), "unusable"), (call("read", path="shop.py"), "repeat")],
     ids=["error", "junk", "one call again and again"],
 )
 def test_a_failing_model_fails_the_check_with_the_cause_and_retry_goes_on(story, reply, cause):

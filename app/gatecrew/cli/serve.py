@@ -1,7 +1,8 @@
 """`gatecrew serve`."""
 
+import asyncio
+
 import structlog
-import uvloop
 
 from gatecrew.agents.loop import ModelPlayer
 from gatecrew.cli import logs
@@ -28,7 +29,8 @@ def serve(*, host: str = "127.0.0.1", port: int = 8000) -> None:
         The port to listen on. With 0, any free one.
     """
     logs.to_terminal()
-    uvloop.run(_serve(host, port))
+    # Not uvloop: it forks the whole server for each git command, where asyncio uses vfork.
+    asyncio.run(_serve(host, port))
 
 
 async def _serve(host: str, port: int) -> None:

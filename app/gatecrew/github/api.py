@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from gatecrew.github.errors import GitHubError, Gone
-from gatecrew.github.models import CheckRun, Comment, Issue, Label, Permission, Pull, RepositoryInfo
-from gatecrew.github.replies import complaint, refusal
+from gatecrew.github.models import CheckRun, Comment, Issue, Permission, Pull, RepositoryInfo
+from gatecrew.github.replies import complaint
 from gatecrew.github.session import Session, parsed, segment
 from gatecrew.github.tokens import Tokens
 from gatecrew.github.transport import Call
@@ -68,15 +68,6 @@ class RepositoryApi:
         await self._session.send(self._write("POST", path, {"content": content}, urgent=True))
         return True
 
-    async def labels(self) -> tuple[Label, ...]:
-        return await self._session.pages(Label, f"{self._root}/labels")
-
-    async def create_label(self, name: str, color: str, description: str) -> None:
-        label = {"name": name, "color": color.removeprefix("#"), "description": description[:100]}
-        response = await self._session.send(self._write("POST", "/labels", label, tolerated=(422,)))
-        if response.is_error and "already_exists" not in complaint(response):
-            raise refusal(response)
-
     async def add_labels(self, number: int, names: Iterable[str]) -> None:
         if labels := list(names):
             await self._session.send(self._write("POST", f"/issues/{number}/labels", {"labels": labels}))
@@ -116,16 +107,6 @@ class RepositoryApi:
 
     async def mark_ready(self, pull: Pull) -> None:
         await self._mutate("markPullRequestReadyForReview", pull)
-
-    async def mark_draft(self, pull: Pull) -> bool:
-        """False where the repository's plan has no drafts."""
-        try:
-            await self._mutate("convertPullRequestToDraft", pull)
-        except GitHubError as error:
-            if _NO_DRAFTS not in str(error).lower():
-                raise
-            return False
-        return True
 
     async def check_runs(self, sha: str, *, ours: bool = True) -> tuple[CheckRun, ...]:
         """All of this App's, or of all other Apps', superseded ones too, oldest first."""

@@ -1,6 +1,7 @@
 """What can go wrong with a call to GitHub."""
 
 from gatecrew.pipeline.value import Problem
+from gatecrew.workspace.mirror import GitError
 
 
 class GitHubError(Problem):
@@ -16,3 +17,14 @@ class Gone(GitHubError):
 
 class Uncertain(GitHubError):
     """A write may or may not have landed. Look before writing again."""
+
+
+def is_refusal(error: BaseException) -> bool:
+    """GitHub said no, and will say so again."""
+    answered = isinstance(error, GitHubError) and not isinstance(error, Uncertain) and error.status
+    return 200 <= answered < 500 and answered not in (401, 429)
+
+
+def is_passing(error: BaseException) -> bool:
+    """A fault on the way to GitHub, or at it, which may be gone at the next try."""
+    return isinstance(error, GitError | GitHubError) and not is_refusal(error)

@@ -37,13 +37,6 @@ class RepositoryInfo(Reply):
     private: bool
     clone_url: str
     html_url: str
-    archived: bool = False
-
-
-class Label(Reply):
-    name: str
-    color: str
-    description: Text = ""
 
 
 class Issue(Reply):

@@ -8,7 +8,7 @@ from functools import partial
 
 from gatecrew.github import marked
 from gatecrew.github.checks import CommitChecks
-from gatecrew.github.errors import GitHubError, Gone
+from gatecrew.github.errors import GitHubError, Gone, is_refusal
 from gatecrew.github.models import Comment
 from gatecrew.github.place import Place
 from gatecrew.pipeline import names
@@ -30,11 +30,6 @@ class Interrupted(Exception):
     """A pass was dropped so that a check could turn red. Its last write may still land."""
 
 
-def is_refusal(error: BaseException) -> bool:
-    """GitHub said no, and will say so again."""
-    return isinstance(error, GitHubError) and 200 <= error.status < 500 and error.status not in (401, 429)
-
-
 class Publisher:
     """One pass over one run."""
 
@@ -43,6 +38,8 @@ class Publisher:
         self._api = place.api
         self._noted: dict[str, str] = {}
         self._watching = False
+        self.shared: Verdict | None = None
+        """Takes the place of a green verdict while another pull request has the same head."""
 
     async def publish(self) -> None:
         """A write can wait long for its turn. No green check waits behind it to be taken back."""
@@ -152,7 +149,9 @@ class Publisher:
         assert state.head
         commit = state.head.commit
         checks = await CommitChecks.read(self._api, commit, self._run.id)
-        decided = await self._verdict(state, commit)
+        if verdict(state).green:
+            await self._look_for_sharers(state, commit)
+        decided = self._verdict(state)
         shown = views.verdict_check(state, decided)
         if decided.green:
             await self._note("green", commit)
@@ -166,20 +165,16 @@ class Publisher:
         if not decided.green:
             await self._note("green", "")
 
-    async def _verdict(self, state: State, commit: str) -> Verdict:
+    async def _look_for_sharers(self, state: State, commit: str) -> None:
         """Checks attach to a commit, so another pull request on it would show this run's verdict."""
+        others = (pull.number for pull in await self._api.open_pulls_at(commit) if pull.number != state.pull)
+        other = next(others, None)
+        reason = f"#{other} has the same head, and was not checked: close it"
+        self.shared = Verdict("action_required", reason) if other else None
+
+    def _verdict(self, state: State) -> Verdict:
         decided = verdict(state)
-        if decided.green:
-            others = [
-                f"#{pull.number}"
-                for pull in await self._api.open_pulls_at(commit)
-                if pull.number != state.pull
-            ]
-            if others:
-                return Verdict(
-                    "action_required", f"{others[0]} has the same head, and was not checked: close it"
-                )
-        return decided
+        return self.shared if self.shared and decided.green else decided
 
     async def _leave_former_heads(self, state: State) -> None:
         """None stays in progress, nor green for another pull request to borrow."""
@@ -211,7 +206,7 @@ class Publisher:
         gate_url = f"{self._place.url}/{where}#issuecomment-{gate.comment}" if gate and gate.comment else ""
         # Known by its branch, not its run, so that a run which adopts the branch takes it over.
         number, key = state.started.number, f"status {self._run.branch}"
-        body = marked.marked(key, views.status(state, gate_url))
+        body = marked.marked(key, views.status(state, self._verdict(state), gate_url))
         comment, _, digest = self._noted.get("status", "").partition(" ")
         if digest == _digest(body):
             return
@@ -227,7 +222,7 @@ class Publisher:
         await self._note("status", f"{comment} {_digest(body)}")
 
     async def _labels(self, state: State) -> None:
-        wanted = views.label(state)
+        wanted = views.label(state, self._verdict(state))
         latest = (await self._runs.about(self._run.repository.id, state.started.number))[-1]
         for number in filter(None, (state.started.number * (latest.id == self._run.id), state.pull)):
             if self._noted.get(f"label {number}") != wanted:
@@ -239,14 +234,16 @@ class Publisher:
                 await self._note(f"label {number}", wanted)
 
 
-async def find_gate_comment(place: Place, run: Run, ledgers: Ledgers) -> None:
+async def find_gate_comment(place: Place, run: Run, ledgers: Ledgers) -> bool:
     """A gate can be answered from the moment that its comment is up, which is before the ledger says so."""
     state = await ledgers.state(run.id)
     gate = state.open_gate
     if gate and not gate.shown_at:
         comment = await marked.find(place.api, place.login, *_gate_comment(run, state, gate))
-        if comment:
-            await ledgers.append(run.id, _shown(gate, comment))
+        if comment is None:
+            return False
+        await ledgers.append(run.id, _shown(gate, comment))
+    return True
 
 
 def _gate_comment(run: Run, state: State, gate: Gate) -> tuple[int, str]:

@@ -87,9 +87,7 @@ class Transport(GitHubCore[UnauthAuthStrategy]):
                     break
                 await asyncio.sleep(self._patience.after_failure * 2**attempt * (attempt < _ATTEMPTS - 1))
             elif limit:
-                error = GitHubError(
-                    "GitHub's rate limit has not lifted. Try again later.", outcome.status_code
-                )
+                error = GitHubError("GitHub's rate limit has not lifted. Try again later.", 429)
             elif outcome.is_success or outcome.status_code in call.tolerated:
                 return outcome
             else:

@@ -55,9 +55,9 @@ def _no_gate(state: State) -> str:
 
 
 def _out_of_turn(state: State, gate: Gate, choice: Choice, named: str, source: Source) -> str:
-    if gate.shown_at is None or not (
-        source.id > gate.comment if source.kind == "comment" else source.at > gate.shown_at
-    ):
+    if gate.shown_at is None:
+        return f"Things have changed since, and the {gate.name} gate's comment is not up yet. Answer it when it is."
+    if not (source.id > gate.comment if source.kind == "comment" else source.at > gate.shown_at):
         return (
             f"That was written before the {gate.name} gate's comment, and things may have changed since. "
             "Read that comment, then answer it."
@@ -126,10 +126,11 @@ def _at_host_gate(state: State, gate: Gate, decision: Decision) -> State:
 
 
 def _guided(state: State, decision: Decision) -> State:
-    """No agent is at work to hear the guidance, so it goes to the one that owns the code."""
+    """Guidance on what the host could not do goes to the agent that owns the code."""
     writer = state.workflow.writer
-    if not decision.text or writer is None or state.cursor <= writer:
+    if not decision.text or writer is None or state.cursor < writer:
         return state
     reason = f"The run stopped, and {decision.by} gave guidance, which is in the notes."
     # What could not be pushed is not tried again until the guidance has been followed.
-    return replace(go_back(state, state.workflow.stages[writer].name, reason), shipment=None)
+    state = go_back(state, state.workflow.stages[writer].name, reason, state.feedback)
+    return replace(state, shipment=None) if state.shipment and state.shipment.round else state

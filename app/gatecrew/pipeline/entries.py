@@ -31,7 +31,6 @@ class Document(Value):
     path: str
     part: str
     text: str
-    flags: tuple[str, ...] = ()
 
 
 class Adoption(Value):

@@ -7,7 +7,6 @@ from gatecrew.pipeline.entries import Document
 from gatecrew.pipeline.names import BRANCH_PREFIX
 
 FOLDER = "docs/briefs"
-_FLAGS = re.compile(r"\n<!-- gatecrew: ([\w ]+) -->\n\Z")
 
 
 def run_name(number: int, title: str) -> str:
@@ -37,11 +36,10 @@ def folder_of(name: str) -> str:
     return "{}/{}-{}".format(FOLDER, *_padded(name))
 
 
-def document(name: str, index: int, part: str, file: str, text: str, flags: tuple[str, ...]) -> Document:
+def document(name: str, index: int, part: str, file: str, text: str) -> Document:
     number, slug = _padded(name)
     file = file or f"{number}.{index:02}-{part}-{slug}.md"
-    marker = f"\n<!-- gatecrew: {' '.join(flags)} -->\n" if flags else ""
-    return Document(path=f"{folder_of(name)}/{file}", part=part, text=text + marker, flags=flags)
+    return Document(path=f"{folder_of(name)}/{file}", part=part, text=text)
 
 
 def title(document: Document) -> str:
@@ -49,7 +47,7 @@ def title(document: Document) -> str:
 
 
 def body(document: Document) -> str:
-    return _FLAGS.sub("", document.text).partition("\n")[2].strip()
+    return document.text.partition("\n")[2].strip()
 
 
 def read_back(name: str, path: str, text: str, named: dict[str, str]) -> Document | None:
@@ -58,6 +56,4 @@ def read_back(name: str, path: str, text: str, named: dict[str, str]) -> Documen
     file = path.removeprefix(folder_of(name) + "/")
     numbered = re.fullmatch(rf"{number}\.\d+-([\w-]+)-{re.escape(slug)}\.md", file)
     part = numbered[1] if numbered else named.get(file)
-    marker = _FLAGS.search(text)
-    flags = tuple(marker[1].split()) if marker else ()
-    return Document(path=path, part=part, text=text, flags=flags) if part else None
+    return Document(path=path, part=part, text=text) if part else None

@@ -10,7 +10,7 @@ from gatecrew.pipeline.decisions import decided, noted
 from gatecrew.pipeline.entries import Entry
 from gatecrew.pipeline.gates import Gate
 from gatecrew.pipeline.outcomes import step_ended
-from gatecrew.pipeline.routing import carry_on, enter, ship
+from gatecrew.pipeline.routing import carry_on, enter, ship, without_unpushed_rounds
 from gatecrew.pipeline.state import Head, State
 
 
@@ -114,7 +114,11 @@ def _changed_by_someone(state: State, *, unpushed: bool) -> State:
     """Their code becomes the run's code. Work that was built on the old is done again on the new."""
     workflow = state.workflow
     writer = workflow.writer or 0
-    state = replace(state, held=frozenset(), adopted=frozenset(), sent_back={}, streaks={})
+    state = replace(state, held=frozenset(), adopted=frozenset())
+    if unpushed:
+        state = without_unpushed_rounds(state)
+        if state.gate and state.gate.name in ("security", "escalation"):
+            return carry_on(state)  # a push is no answer to these
     reason = "Someone changed the branch or its base. Their change stays as it is."
     if state.cursor <= writer:
         return enter(state, state.cursor, f"{state.reason} {reason}".strip(), state.feedback)

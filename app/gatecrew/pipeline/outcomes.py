@@ -6,9 +6,10 @@ from dataclasses import replace
 from gatecrew.pipeline import export
 from gatecrew.pipeline.entries import Failure, Result
 from gatecrew.pipeline.findings import verdict_of
-from gatecrew.pipeline.routing import go_back, go_on, ship, stop
+from gatecrew.pipeline.routing import go_back, go_on, ship, stop, without_unpushed_rounds
 from gatecrew.pipeline.state import Done, State
 from gatecrew.pipeline.steps import next_steps
+from gatecrew.pipeline.verdicts import weaknesses
 from gatecrew.pipeline.workflows import Stage
 
 _PASSING = ("proven", "no_code_change", "needs_decision", "works", "undetected", "passed")
@@ -32,16 +33,15 @@ def step_ended(state: State, entry: Result | Failure) -> State:
 def _exported(state: State, done: Done) -> State:
     if not done.result.document:
         return state
-    flags = done.result.flags if done.stage.agent else ()
     index = len(state.documents) + 1
     text = f"# {done.result.title}\n\n{done.result.document}"
-    document = export.document(state.started.name, index, done.part, done.stage.file, text, flags)
+    document = export.document(state.started.name, index, done.part, done.stage.file, text)
     return replace(state, documents=(*state.documents, document))
 
 
 def _settle(state: State, stage: Stage) -> State:
     results = tuple(end for end in state.ended.values() if isinstance(end, Done))
-    if any(verdict_of(done.part, done.result.findings) == "security_fail" for done in results):
+    if stage.review and weaknesses(state, state.code):
         return _withhold(state, stage)
     if failures := [end for end in state.ended.values() if isinstance(end, Failure)]:
         message = " ".join(dict.fromkeys(failure.message for failure in failures))
@@ -117,10 +117,10 @@ def _escalate(state: State, reason: str, back: str) -> State:
 
 
 def _withhold(state: State, stage: Stage) -> State:
-    """Any document written since the last push may quote the code, so those go with it."""
     if state.shipment and state.shipment.code == state.code:
         state = replace(state, shipment=None)
-    shown = state.shipment or state.head
-    state = replace(state, documents=state.documents[: shown.documents if shown else 0])
+    state = without_unpushed_rounds(state)
+    found = {done.part: done for done in weaknesses(state, state.code)}
+    state = replace(state, ended={**state.ended, **found})
     reason = "A review found a security weakness."
     return stop(state, "security", reason, back=stage.back.get("needs_work", stage.name))

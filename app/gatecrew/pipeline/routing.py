@@ -29,8 +29,7 @@ def enter(state: State, index: int, reason: str = "", feedback: tuple[Done, ...]
     if stage.when and not because:
         return enter(state, index + 1, reason, feedback)
     if stage.name in state.adopted:
-        said = [document.flags for document in state.documents if document.part == stage.name]
-        return go_on(replace(state, adopted=state.adopted - {stage.name}), said[-1] if said else ())
+        return go_on(replace(state, adopted=state.adopted - {stage.name}))
     if stage.gate:
         return _open_stage_gate(state, stage, because)
     return ship(state, documents=False) if stage.writes or stage.measure else state
@@ -88,3 +87,12 @@ def ship(state: State, *, documents: bool) -> State:
         round_ = state.round if code != safe else state.shipment.round if state.shipment else 0
         return replace(state, shipment=Shipment(state.position, code, len(state.documents), round_))
     return state
+
+
+def without_unpushed_rounds(state: State) -> State:
+    """For code that will never be pushed. Any document written about it may quote it."""
+    shown = state.shipment or state.head
+    planning = {stage.name for stage in state.workflow.stages[: state.workflow.writer]}
+    pushed = shown.documents if shown else 0
+    plans = tuple(document for document in state.documents[pushed:] if document.part in planning)
+    return replace(state, documents=state.documents[:pushed] + plans)

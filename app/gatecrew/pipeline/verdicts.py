@@ -46,7 +46,13 @@ def standings(state: State, code: Code) -> dict[str, Standing]:
             found[done.part] = Standing("success" if passed else "failure", verdict, done)
         elif done.stage.measure == "change":
             found[EVIDENCE] = _evidence(state, done)
-    return found
+    return found | {done.part: Standing("failure", "security_fail", done) for done in weaknesses(state, code)}
+
+
+def weaknesses(state: State, code: Code) -> list[Done]:
+    """A SECURITY FAIL stays with its tree. No later answer of a model's takes it back."""
+    same = (done for done in state.history if done.code.tree == code.tree and done.result.findings)
+    return [done for done in same if verdict_of(done.part, done.result.findings) == "security_fail"]
 
 
 def _evidence(state: State, done: Done) -> Standing:

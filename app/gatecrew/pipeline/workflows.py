@@ -16,7 +16,11 @@ Names = Annotated[
     tuple[str, ...], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)
 ]
 
-RUN_FLAGS = {"run.plan": "the issue asks for it", "run.outsider": "the issue's author has no write access"}
+RUN_FLAGS = {
+    "run.plan": "the issue asks for it",
+    "run.outsider": "the issue's author has no write access",
+    "run.adopted": "it was read back from the branch, where it may have been edited",
+}
 OUTCOMES: Mapping[Measure, tuple[str, ...]] = {
     "change": (
         *("proven", "no_code_change", "unproven", "needs_decision", "failed", "error"),

@@ -8,7 +8,7 @@ from gatecrew.pipeline.evidence import Mark
 from gatecrew.pipeline.gates import Gate
 from gatecrew.pipeline.state import Done, State
 from gatecrew.pipeline.steps import next_steps
-from gatecrew.pipeline.verdicts import CHECKS, Conclusion, Standing, Verdict, standings, verdict
+from gatecrew.pipeline.verdicts import CHECKS, Conclusion, Standing, Verdict, standings, verdict, weaknesses
 from gatecrew.render import text
 from gatecrew.render.markdown import fill
 from gatecrew.render.words import OUTCOMES, cost
@@ -50,7 +50,7 @@ def _url(state: State, site: str, path: str) -> str:
     return f"{site}/tree/{quote(export.branch_of(state.started.name))}/{quote(path)}" if site else ""
 
 
-def status(state: State, gate_url: str = "") -> text.Safe:
+def status(state: State, decided: Verdict | None = None, gate_url: str = "") -> text.Safe:
     """No model's words are here, so nothing withheld can be."""
     steps = next_steps(state)
     doing = steps[0].stage.name if steps else "pushing"
@@ -61,7 +61,7 @@ def status(state: State, gate_url: str = "") -> text.Safe:
         state,
         gate=state.open_gate,
         gate_url=gate_url,
-        verdict=verdict(state),
+        verdict=decided or verdict(state),
         doing=doing,
         timeline=_timeline(state),
     )
@@ -93,18 +93,21 @@ def gate(state: State, open_gate: Gate, site: str = "", mention: str = "") -> te
             for part, document in latest.items()
         ],
         failing=[] if open_gate is state.holdup else _failing(state),
-        withheld=not (state.head and state.head.code == state.code),
+        withheld=not (state.head and weaknesses(state, state.head.code)),
     )
 
 
 def _failing(state: State) -> list[Done]:
-    """What the current stage found wrong. Beside a SECURITY FAIL, other reviews may quote the withheld code."""
-    found = [standing for standing in _standings(state).values() if standing.conclusion == "failure"]
-    weaknesses = [standing for standing in found if standing.outcome == "security_fail"]
-    measured = [end for end in state.ended.values() if isinstance(end, Done) and end.stage.measure]
-    return [standing.done for standing in weaknesses] or [
-        done for done in measured or [standing.done for standing in found] if done.result.report
+    """What the current stage found wrong. A review may quote code that is, or may yet be, withheld."""
+    ended = [end for end in state.ended.values() if isinstance(end, Done)]
+    if ended and (found := weaknesses(state, ended[0].code)):
+        return found[-1:]
+    if state.stage and len(ended) < len(state.stage.parts):
+        return []
+    wrong = [
+        done for done in ended if done.stage.measure or any(each.blocks for each in done.result.findings)
     ]
+    return [done for done in wrong if done.result.report]
 
 
 def pull_body(state: State, site: str) -> text.Safe:
@@ -121,10 +124,9 @@ def pull_body(state: State, site: str) -> text.Safe:
     )
 
 
-def label(state: State) -> str:
+def label(state: State, decided: Verdict) -> str:
     if state.over:
         return ""
-    decided = verdict(state)
     return names.READY if decided.green else names.NEEDS_YOU if decided.conclusion else names.WORKING
 
 

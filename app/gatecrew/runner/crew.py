@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import structlog
 
@@ -22,6 +23,7 @@ from gatecrew.stages.job import Job
 from gatecrew.store.ledgers import NO_CODE, Ledgers, Packs
 from gatecrew.store.runs import Run, Runs
 
+T = TypeVar("T")
 STEP_HOURS = 6
 log = structlog.get_logger()
 
@@ -41,10 +43,9 @@ class Crew:
             return
         code: Packs = NO_CODE
         try:
-            async with asyncio.timeout(STEP_HOURS * 3600):
-                site = await open_site()
-                entry = await self._do(run, site, await self._job(run, site, state, step))
-                code = await site.packed(entry.tree, state.code.base)
+            site = await open_site()
+            entry = await self._do(run, site, await self._job(run, site, state, step))
+            code = await site.packed(entry.tree, state.code.base)
         except Superseded:
             return
         except Problem as problem:
@@ -68,16 +69,26 @@ class Crew:
 
     async def _do(self, run: Run, site: Site, job: Job) -> Result | Failure:
         if job.step.stage.measure:
-            result = await measure.measured(job)
+            result = await _in_time(measure.measured(job))
             if result.texts:
                 await self.runs.remember_commands(run.repository.id, result.texts)
             return result
         meter = LedgerMeter(self.ledgers, run.id, job.step.id, self.caps, job.bench.settings.budget.run_usd)
         async with agent.prepare(job) as assignment:
             try:
-                return await agent.accept(job, assignment, await self.player.play(assignment, meter))
+                return await agent.accept(
+                    job, assignment, await _in_time(self.player.play(assignment, meter))
+                )
             except Problem as problem:
                 return _failure(job.step, problem, (await agent.work_in(job, assignment.tree)).tree)
+
+
+async def _in_time(work: Awaitable[T]) -> T:
+    """Each command and model call has its own limit. This one holds whatever those add up to."""
+    try:
+        return await asyncio.wait_for(work, STEP_HOURS * 3600)
+    except TimeoutError:
+        raise Problem(f"It reached the limit of {STEP_HOURS} hours for one stage.") from None
 
 
 async def end_step(ledgers: Ledgers, run: str, entry: Result | Failure, code: Packs = NO_CODE) -> None:

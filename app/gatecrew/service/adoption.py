@@ -43,7 +43,8 @@ async def take_up(desk: Desk, command: Command, reply: Reply) -> bool:
         number=number,
         name=name,
         code=code,
-        flags=await labels.flags_for(desk, issue.author, triggers),
+        # Whether the plan was approved is lost with the ledger. Once there is code, the release gate asks.
+        flags=() if adoption.has_code else ("run.adopted",),
         adopted=adoption,
         note=command.text,
     )

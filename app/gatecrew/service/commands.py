@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-from gatecrew.github.errors import GitHubError, Gone
+from gatecrew.github.errors import Gone, is_passing
 from gatecrew.github.place import Place
 from gatecrew.github.publisher import find_gate_comment
 from gatecrew.handlers.commands import help_table
@@ -20,7 +20,6 @@ from gatecrew.service.adoption import take_up
 from gatecrew.service.desk import Desk, may_write
 from gatecrew.store.inbox import Reply
 from gatecrew.store.runs import Run
-from gatecrew.workspace.mirror import GitError
 
 _DONE = Reply(reaction="+1")
 _COMMENT_LINK = re.compile(r"https?://\S+#issuecomment-(\d{1,18})")
@@ -28,10 +27,28 @@ _LINKS = 10
 
 
 async def commanded(desk: Desk, command: Command) -> Reply | None:
-    if command.bare and not await _takes_bare_commands(desk, command):
+    bare_allowed = await _takes_bare_commands(desk) if command.bare else True
+    if bare_allowed is False:
         return None
     if not await may_write(desk.api, command.sender):
         return desk.needs_write_access(command.sender)
+    # With broken settings, nobody knows whose `/approve` this is. Stopping and asking are safe either way.
+    if isinstance(bare_allowed, Problem) and command.kind not in ("cancel", "status", "help"):
+        raise bare_allowed
+    return await _obey(desk, command)
+
+
+async def _takes_bare_commands(desk: Desk) -> bool | Problem:
+    site = (await desk.place()).site
+    try:
+        return (await site.settings()).bare_commands
+    except Problem as problem:
+        if is_passing(problem):
+            raise
+        return problem
+
+
+async def _obey(desk: Desk, command: Command) -> Reply:
     if command.kind == "unclear":
         return desk.say(command.text)
     if command.kind == "help":
@@ -51,19 +68,6 @@ async def commanded(desk: Desk, command: Command) -> Reply | None:
     return await _decide(desk, run, command, command.kind)
 
 
-async def _takes_bare_commands(desk: Desk, command: Command) -> bool:
-    site = (await desk.place()).site
-    try:
-        return (await site.settings()).bare_commands
-    except (GitError, GitHubError):
-        raise
-    except Problem:
-        # With a broken file, nobody knows whose `/approve` this is. Stopping and asking are safe either way.
-        if command.kind in ("cancel", "status", "help", "unclear") or not await desk.run(command.number):
-            return True
-        raise
-
-
 def _cancelled(command: Command, state: State) -> Cancelled | Refusal:
     if state.over:
         return Refusal("This run has already ended.")
@@ -76,7 +80,8 @@ async def _decide(desk: Desk, run: Run, command: Command, choice: Choice) -> Rep
     state = await desk.ledgers.state(run.id)
     if choice == "retry" and state.cancelled and (obstacle := await _obstacle(desk, place, run, state)):
         return desk.say(obstacle)
-    await find_gate_comment(place, run, desk.ledgers)
+    if not await find_gate_comment(place, run, desk.ledgers):
+        await desk.runs.look_again(run.id)  # perhaps GitHub refused the comment, and will take it now
     words = await _with_adopted(place, command, state) if choice == "answer" else command.text
     decision = partial(
         decide, choice=choice, by=command.sender, text=words, named=command.gate, source=command.source

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 import structlog
 
 from gatecrew.github import marked
-from gatecrew.github.errors import GitHubError, Gone
+from gatecrew.github.errors import Gone, is_passing
 from gatecrew.github.place import Places, cancel
-from gatecrew.github.publisher import is_refusal
 from gatecrew.pipeline.entries import Cancelled
 from gatecrew.pipeline.intents import Changed, Command, Removed, Start, Unlabelled
 from gatecrew.pipeline.value import Problem
@@ -20,11 +19,11 @@ from gatecrew.service.desk import Desk
 from gatecrew.store.inbox import Inbox, Letter, Phase, Reply
 from gatecrew.store.ledgers import Ledgers
 from gatecrew.store.runs import Runs
-from gatecrew.workspace.mirror import GitError
 
 # GitHub itself keeps a delivery for three days.
 _OUTAGE_SECONDS = 3 * 24 * 3600
-_TRIES = 6
+_TRIES = 4
+LOST_ACCESS = "The App lost its access to the repository"
 log = structlog.get_logger()
 
 
@@ -90,16 +89,17 @@ class Intake:
         self.places.app.repository(desk.repository)
         if changed.sender == (await self.places.app.identity()).login:
             return
+        for run in runs:  # first, since the publisher checks a green run by itself, and never gives up
+            await self.runs.look_again(run.id)
+            self.moved(run.id)
         place = await desk.place()
         for run in runs:
             await place.catch_up(run, self.ledgers)
-            await self.runs.look_again(run.id)
-            self.moved(run.id)
 
     async def _removed(self, removed: Removed) -> None:
         for run in await self.runs.of_installation(removed.installation):
             if not removed.repositories or run.repository.id in removed.repositories:
-                await cancel(run, self.ledgers, Cancelled(reason="The App lost its access to the repository"))
+                await cancel(run, self.ledgers, Cancelled(reason=LOST_ACCESS))
 
     async def _reply(self, letter: Letter) -> None:
         intent, reply = letter.intent, letter.reply
@@ -117,9 +117,9 @@ class Intake:
 
 
 def _worth_another_try(letter: Letter, error: Exception) -> bool:
-    if isinstance(error, GitHubError):
-        return not is_refusal(error) and time.time() - letter.received_at < _OUTAGE_SECONDS
-    return (isinstance(error, GitError) or not isinstance(error, Problem)) and letter.failures < _TRIES
+    if is_passing(error):
+        return time.time() - letter.received_at < _OUTAGE_SECONDS
+    return not isinstance(error, Problem) and letter.failures < _TRIES
 
 
 def _apology(letter: Letter, error: Exception) -> Reply | None:

@@ -7,11 +7,13 @@ from gatecrew.github.place import Place, cancel
 from gatecrew.pipeline import names
 from gatecrew.pipeline.entries import Cancelled, Flagged, Started
 from gatecrew.pipeline.intents import Start, Task, Unlabelled
+from gatecrew.pipeline.state import State
 from gatecrew.pipeline.workflows import Workflow
 from gatecrew.runner import starting
 from gatecrew.service.desk import Desk, may_write
 from gatecrew.stages import library
 from gatecrew.store.inbox import Reply
+from gatecrew.store.runs import Run
 
 
 async def labelled(desk: Desk, start: Start) -> Reply | None:
@@ -23,13 +25,23 @@ async def labelled(desk: Desk, start: Start) -> Reply | None:
     if run := await desk.run(start.number):
         state = await desk.ledgers.state(run.id)
         if not state.over:
-            if names.PLAN_LABEL in labels and "run.plan" not in state.flags:
-                await desk.ledgers.append(run.id, Flagged(flag="run.plan"))
-            return None
+            return (
+                await _plan_wanted(desk, run, state) if start.label.casefold() == names.PLAN_LABEL else None
+            )
         if state.cancelled and state.cancelled.asked_at and start.at < state.cancelled.asked_at:
             return None
     await begin(desk, start.number, start.task, start.sender, labels)
     return None
+
+
+async def _plan_wanted(desk: Desk, run: Run, state: State) -> Reply | None:
+    if "run.plan" in state.flags:
+        return None
+    await desk.ledgers.append(run.id, Flagged(flag="run.plan"))
+    state = await desk.ledgers.state(run.id)
+    if any("run.plan" in stage.when for stage in state.workflow.stages[state.cursor :]):
+        return None
+    return desk.say("The run is already past its plan. `/cancel` stops it, if the plan must be read first.")
 
 
 async def unlabelled(desk: Desk, intent: Unlabelled) -> None:
@@ -53,17 +65,16 @@ def workflow_for(labels: Sequence[str]) -> Workflow:
     return library.workflow(min(named, default=library.DEFAULT))
 
 
-async def flags_for(desk: Desk, author: str, labels: Sequence[str]) -> tuple[str, ...]:
-    flags = {"run.plan": names.PLAN_LABEL in labels, "run.outsider": not await may_write(desk.api, author)}
-    return tuple(flag for flag, holds in flags.items() if holds)
-
-
 async def begin(
     desk: Desk, number: int, task: Task, by: str, labels: Sequence[str], reply: Reply | None = None
 ) -> None:
     workflow, place = workflow_for(labels), await desk.place()
     name, code = await starting.fresh(place.site, number, task.title, partial(_taken, desk, place))
-    flags = await flags_for(desk, task.author, labels)
+    known = {
+        "run.plan": names.PLAN_LABEL in labels,
+        "run.outsider": not await may_write(desk.api, task.author),
+    }
+    flags = tuple(flag for flag, holds in known.items() if holds)
     started = Started(task=task, workflow=workflow, by=by, number=number, name=name, code=code, flags=flags)
     await desk.ledgers.start(desk.repository, started, alongside=desk.settles(reply))
 

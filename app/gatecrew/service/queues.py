@@ -33,6 +33,7 @@ class Queues:
     def __init__(self) -> None:
         self._waiting: set[tuple[str, str]] = set()
         self._tasks: set[asyncio.Task[object]] = set()
+        self._working: dict[tuple[str, str], asyncio.Task[None]] = {}
         self._closing = False
 
     async def launch(
@@ -54,16 +55,18 @@ class Queues:
             finally:
                 _wake_soon(kind)
 
-        @DBOS.step(name="perform", preemptible=True)
-        async def preemptible(run: str, step_id: str) -> None:
-            await perform(run, step_id)
-
         @DBOS.workflow(name="step", max_recovery_attempts=_CRASHES)
         async def step(run: str, step_id: str) -> None:
             self._own(asyncio.current_task())
+            # Stopped by us, not by DBOS, which frees a cancelled step's place before its processes have ended.
+            work = self._working[run, step_id] = asyncio.ensure_future(perform(run, step_id))
+            self._own(work)
             try:
-                await preemptible(run, step_id)
+                await asyncio.wait([work])
+                if not work.cancelled():
+                    work.result()
             finally:
+                del self._working[run, step_id]
                 _wake_soon(STAGES)
 
         DBOS(
@@ -130,7 +133,9 @@ class Queues:
         return before is None or before.status in _LIVE
 
     async def stop_step(self, run: str, step_id: str) -> None:
-        await _outside(partial(DBOS.cancel_workflow, f"{run}/{step_id}"))
+        """One that is still waiting for a worker will find that it is not wanted, and end at once."""
+        if (work := self._working.get((run, step_id))) and not work.cancelling():
+            work.cancel()
 
     async def steps(self, run: str) -> list[str]:
         """Those that are running, or waiting for a worker."""
@@ -142,6 +147,14 @@ class Queues:
             load_output=False,
         )
         return [found.workflow_id.partition("/")[2] for found in await _outside(listing)]
+
+    async def forget_ended(self) -> None:
+        """DBOS deletes nothing by itself."""
+        listing = partial(
+            DBOS.list_workflows, status="SUCCESS", limit=500, load_input=False, load_output=False
+        )
+        while ended := await _outside(listing):
+            await _outside(partial(DBOS.delete_workflows, [found.workflow_id for found in ended]))
 
     async def _enqueue(self, options: EnqueueOptions, partition: str, *arguments: str) -> None:
         placed: EnqueueOptions = {**options, "queue_partition_key": partition}

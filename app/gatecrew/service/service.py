@@ -3,7 +3,7 @@
 import asyncio
 import fcntl
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from functools import partial
 from pathlib import Path
@@ -13,16 +13,16 @@ import structlog
 from gatecrew.agents.assignment import Player
 from gatecrew.github.ci import watch_ci
 from gatecrew.github.client import GitHubApp
-from gatecrew.github.errors import Gone
+from gatecrew.github.errors import Gone, is_refusal
 from gatecrew.github.place import Places, cancel
-from gatecrew.github.publisher import Interrupted, Publisher, hold_up, is_refusal
+from gatecrew.github.publisher import Interrupted, Publisher, hold_up
 from gatecrew.pipeline.entries import Cancelled, Failure
 from gatecrew.pipeline.steps import Step
 from gatecrew.pipeline.value import Problem
 from gatecrew.runner.advance import advance
 from gatecrew.runner.crew import Crew, end_step
 from gatecrew.runner.site import Site
-from gatecrew.service.intake import Intake, back_off
+from gatecrew.service.intake import LOST_ACCESS, Intake, back_off
 from gatecrew.service.queues import Queues
 from gatecrew.settings.budget import BudgetSettings
 from gatecrew.settings.github import GitHubSettings
@@ -37,8 +37,22 @@ _SWEEP_SECONDS = 1
 _RECHECK_SECONDS = 30
 # GitHub cuts a request off at 10 s, so by then a write that was dropped has landed or never will.
 _SETTLE_SECONDS = 15
+_SHARED_SECONDS = 120
+_REFUSED_SECONDS = 600
 _PUBLISH_TRIES = 30
+_TIDY_SECONDS = 3600
+# Well past the time for which GitHub can send a delivery again.
+_INBOX_DAYS = 30
 log = structlog.get_logger()
+
+
+async def _every(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        try:
+            await chore()
+        except Exception:
+            log.exception("a chore failed")
+        await asyncio.sleep(seconds)
 
 
 class Service:
@@ -68,11 +82,15 @@ class Service:
             settings.steps,
             settings.steps_per_installation,
         )
-        sweeping = asyncio.create_task(self._sweep())
+        chores = [
+            asyncio.create_task(_every(*chore))
+            for chore in ((_SWEEP_SECONDS, self._sweep), (_TIDY_SECONDS, self._tidy))
+        ]
         try:
             yield
         finally:
-            sweeping.cancel()
+            for chore in chores:
+                chore.cancel()
             await self._queues.close()
 
     def _moved(self, run: str) -> None:
@@ -81,17 +99,16 @@ class Service:
 
     async def _sweep(self) -> None:
         """A commit and its enqueue are two steps. This picks up what fell between, and what waits to be retried."""
-        while True:
-            try:
-                for phase in ("handle", "reply"):
-                    for subject in await self.inbox.due(phase):
-                        await self._queues.remind(phase, subject)
-                for duty in ("advance", "publish"):
-                    for run in await self.runs.due(duty):
-                        await self._queues.remind(duty, run)
-            except Exception:
-                log.exception("sweep failed")
-            await asyncio.sleep(_SWEEP_SECONDS)
+        for phase in ("handle", "reply"):
+            for subject in await self.inbox.due(phase):
+                await self._queues.remind(phase, subject)
+        for duty in ("advance", "publish"):
+            for run in await self.runs.due(duty):
+                await self._queues.remind(duty, run)
+
+    async def _tidy(self) -> None:
+        await self.inbox.forget_before(time.time() - _INBOX_DAYS * 86_400)
+        await self._queues.forget_ended()
 
     async def _advance(self, run_id: str) -> None:
         if run := await self.runs.get(run_id):
@@ -127,7 +144,8 @@ class Service:
                 "not published", repository=run.repository.full_name, branch=run.branch, cause=str(error)
             )
             if is_refusal(error):
-                await self.runs.done(run, "publish")
+                over = (await self.ledgers.state(run.id)).over
+                await self.runs.done(run, "publish", None if over else _REFUSED_SECONDS)
                 return
             if run.publish_failures == _PUBLISH_TRIES:
                 await hold_up(run, self.ledgers, f"GitHub could not be brought up to date. {error}")
@@ -138,15 +156,20 @@ class Service:
         try:
             place = await self._places.open(run.repository)
         except Gone:
-            await cancel(run, self.ledgers, Cancelled(reason="The App lost its access to the repository"))
+            await cancel(run, self.ledgers, Cancelled(reason=LOST_ACCESS))
             raise
-        again = _SETTLE_SECONDS if run.publish_failures else None
+        waits = [_SETTLE_SECONDS if run.publish_failures else None, await watch_ci(run, place, self.ledgers)]
         while True:
+            publisher = Publisher(run, place, self.ledgers, self.runs)
             try:
-                await Publisher(run, place, self.ledgers, self.runs).publish()
-                return await watch_ci(run, place, self.ledgers) or again
+                await publisher.publish()
             except Interrupted:
-                again = _SETTLE_SECONDS
+                waits.append(_SETTLE_SECONDS)
+            else:
+                # The other pull request can move off the head with no delivery that names this run.
+                return min(
+                    filter(None, [*waits, _SHARED_SECONDS if publisher.shared else None]), default=None
+                )
 
 
 @asynccontextmanager

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, delete, func, select, update
 from sqlalchemy.dialects.sqlite import insert
 
 from gatecrew.pipeline.intents import Asked, Changed, Command, Intent, Removed, Repository
@@ -75,8 +75,14 @@ class Inbox:
             self._arrived(subject)
 
     async def due(self, phase: Phase) -> list[str]:
-        query = select(_inbox.subject).where(_inbox[f"{phase}_at"] <= time.time()).distinct()
+        due = _inbox[f"{phase}_at"]
+        first = select(func.min(_inbox.sequence)).where(due > 0).group_by(_inbox.subject)
+        query = select(_inbox.subject).where(_inbox.sequence.in_(first), due <= time.time())
         return await self._database.read(lambda connection: list(connection.scalars(query)))
+
+    async def forget_before(self, moment: float) -> None:
+        old = (_inbox.received_at < moment) & _inbox.handle_at.is_(None) & _inbox.reply_at.is_(None)
+        await self._database.write(lambda connection: connection.execute(delete(tables.inbox).where(old)))
 
     async def next(self, subject: str, phase: Phase) -> Letter | None:
         """The subject's oldest letter in that phase, unless it waits to be tried again."""

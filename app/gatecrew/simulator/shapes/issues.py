@@ -17,7 +17,7 @@ def label(repo: Repo, label: Label) -> Json:
         "url": f"{repo.url}/labels/{quote(label.name)}",
         "name": label.name,
         "color": label.color,
-        "description": label.description,
+        "description": label.description or "",
         "default": False,
         "archived_at": None,
         "archived_by": None,
