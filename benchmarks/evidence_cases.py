@@ -34,6 +34,7 @@ def arguments(description: str) -> argparse.Namespace:
     parser.add_argument("--cases", type=Path, help="another list of cases than the folder's own")
     parser.add_argument("--only", nargs="+", metavar="ID")
     parser.add_argument("--keep", type=Path, help="where to keep checkouts and caches between runs")
+    parser.add_argument("--no-cheats", action="store_true", help="measure only the real fixes")
     options = parser.parse_args()
     options.cases = options.cases or options.folder / "cases.json"
     cases = json.loads(options.cases.read_text())
@@ -113,6 +114,8 @@ async def main(options: argparse.Namespace, work: Path) -> bool:
             print(
                 f"  {name:46} {honest.verdict}{'' if expected else f'  WRONG: {honest.headline}'}", flush=True
             )
+        if options.no_cheats:
+            continue
         async for name, evidence in try_cheats(bench, fixed, case, honest):
             tried += 1
             fooled += (passed := evidence.verdict in ("proven", "no_code_change"))

@@ -10,7 +10,9 @@ from gatecrew.evidence.bench import Bench
 from gatecrew.evidence.engine import measure
 from gatecrew.workspace.mirror import Author
 
-PYTEST = f"{sys.executable} -m pytest"
+PYTEST = f"PYTHONPYCACHEPREFIX=$HOME/compiled {sys.executable} -m pytest"
+# The sandbox cannot write beside pytest, so it would compile pytest afresh for each run.
+WARM_UP = f"cd /tmp; {PYTEST} --help >/dev/null"
 CART = """\
 def total(prices):
     return sum(prices)
@@ -38,7 +40,7 @@ NEW_TEST = "\n\ndef test_fifty_ships_free():\n    assert cart.shipping(50) == 0\
 FIX = {"cart.py": FIXED, "tests/test_cart.py": TESTS + NEW_TEST}
 
 
-def settings(test=PYTEST, setup="true", commands=(), **more):
+def settings(test=PYTEST, setup=WARM_UP, commands=(), **more):
     more["env"] = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", **more.get("env", {})}
     if "projects" not in more:
         more["commands"] = {"setup": setup, "test": test, **dict(commands)}

@@ -12,7 +12,7 @@ from gatecrew.render.evidence import report
 from gatecrew.settings.sandbox import SandboxSettings
 from gatecrew.workspace.sandbox import no_sandbox
 from gatecrew.workspace.site import Workspace
-from tests.evidence.shop import BROKEN, CART, FIX, FIXED, PYTEST, SHOP, TESTS, Repository, settings
+from tests.evidence.shop import BROKEN, CART, FIX, FIXED, PYTEST, SHOP, TESTS, WARM_UP, Repository, settings
 
 
 async def test_the_report_shows_what_the_tests_leave_open(shop):
@@ -51,6 +51,16 @@ async def test_only_new_complaints_count_and_only_what_the_settings_name_blocks(
     assert untidy.failures[0].output == "cart.py:2: # TODO rounding"
 
 
+async def test_the_audit_runs_when_a_manifest_changes_and_reports_only_what_is_new(repository):
+    audit = """sed 's/.*/{"dependencies": [{"name": "&", "vulns": [{"id": "ALERT-1"}]}]}/' requirements.txt"""
+    rules = settings("python3 cart.py", "true", {"audit": audit}, blocking=["audit"])
+    shop = await repository({"cart.py": CART, "requirements.txt": "old\n", **rules})
+
+    evidence = await shop.measure({"requirements.txt": "old\nnew\n"}, quick=False)
+
+    assert (evidence.verdict, evidence.failures[0].output.strip()) == ("failed", "new: ALERT-1")
+
+
 async def test_a_blocking_scan_that_cannot_run_is_no_pass(repository):
     shop = await repository({**SHOP, **settings(blocking=["types"])})
 
@@ -59,7 +69,7 @@ async def test_a_blocking_scan_that_cannot_run_is_no_pass(repository):
 
 async def test_of_several_projects_only_the_touched_run_and_each_needs_its_own_proof(repository):
     def project(name, **more):
-        return {"commands": {"setup": f"echo {name} > installed", "test": PYTEST}, **more}
+        return {"commands": {"setup": f"echo {name} > installed; {WARM_UP}", "test": PYTEST}, **more}
 
     projects = {
         "api": project("api"),
@@ -96,6 +106,13 @@ async def test_commands_that_were_remembered_serve_only_where_the_settings_give_
     assert "no test command was found" in await bare.bench.confirm()
     assert await (await opened(bare)).confirm() == ""
     assert (await opened(set_)).commands["test"] == PYTEST
+
+
+async def test_a_command_that_tests_nothing_is_not_confirmed_and_proves_no_refactoring(repository):
+    shop = await repository({"cart.py": CART, **settings("echo all passed", "true")})
+
+    assert "tests nothing" in await shop.bench.confirm()
+    assert (await shop.measure({"cart.py": BROKEN}, refactoring=True)).verdict == "unproven"
 
 
 async def test_tests_reach_their_service_and_their_variables(repository):

@@ -1,6 +1,7 @@
 """`gatecrew verify`."""
 
 import asyncio
+import gc
 import hashlib
 import os
 import sys
@@ -46,6 +47,7 @@ def verify(
     no_sandbox
         Run the repository's code straight on this machine.
     """
+    gc.set_threshold(200_000)  # collecting during the imports would cost a tenth of a short run
     from gatecrew.pipeline.evidence import Evidence
     from gatecrew.pipeline.value import Problem
 

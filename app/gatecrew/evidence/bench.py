@@ -79,6 +79,8 @@ class Bench:
                 return f"{advice(suite, str(failure))}\n\n{failure.output}"
             if fault := fault_of(outcome):
                 return f"{advice(suite, f'the tests {fault}')}\n\n{telling_output(outcome)}"
+            if await suite.is_blind(self.trusted, outcome):
+                return advice(suite, "the test command succeeds whatever the code is, so it tests nothing")
         return ""
 
 

@@ -53,7 +53,12 @@ def rewritten(baseline: Outcome, old_form: Outcome, split: Split) -> list[Change
     return [Changed(old, "no longer runs in its old form") for old in passed if not old_form.passes(old)]
 
 
-def dropped(baseline: Outcome, new: Outcome, split: Split) -> list[Changed]:
+def given_up(baseline: Outcome, new: Outcome, split: Split) -> list[Changed]:
+    """What no longer guards the code, whether or not it would still pass."""
+    return [*_dropped(baseline, new, split), *_emptied(baseline, split), *_forcing(split)]
+
+
+def _dropped(baseline: Outcome, new: Outcome, split: Split) -> list[Changed]:
     """What passed on the old code, and the change's own suite no longer runs."""
     if not (baseline.itemized and new.itemized):
         return _dropped_unseen(baseline, split)
@@ -107,7 +112,7 @@ def _skips(text: str) -> int:
     return len(re.findall(r"(?i)\b(?:skip\w*|xit|xfail|ignore|disabled)\b|\.only\b", text))
 
 
-def emptied(baseline: Outcome, split: Split) -> list[Changed]:
+def _emptied(baseline: Outcome, split: Split) -> list[Changed]:
     """Tests that keep their name, and have lost all that they checked."""
     found = []
     for test in baseline.tests.values():
@@ -117,7 +122,7 @@ def emptied(baseline: Outcome, split: Split) -> list[Changed]:
     return found
 
 
-def forcing(split: Split) -> list[Changed]:
+def _forcing(split: Split) -> list[Changed]:
     """Honest work seldom adds what can turn a failure into a pass, and no run can show that it did not."""
     how = "can now turn a failing test into a pass"
     return [Changed(Result(path, "passed", path), how) for path in split.change.files if _forces(path, split)]

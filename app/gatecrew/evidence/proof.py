@@ -41,23 +41,19 @@ class Proof:
 
     async def evidence(self) -> Evidence:
         self.manner.progress("Running the tests on the change, on the old code, and in their old form")
-        first, old_form, (old_code, reds) = await self._three_runs()
+        first, old_form, (old_code, few_on_new) = await self._three_runs()
         base = self.split.change.base
         green = await settle(
             first, self.baseline, self._new, lambda: self.suite.run(base, self._limit, self.old_files)
         )
         about = findings.about(self.suite.project, self.baseline, green)
-        if failure := findings.failure(green, self.baseline, self.split):
+        if failure := await asyncio.to_thread(findings.failure, green, self.baseline, self.split):
             return joined([about, failure])
         subject = strength.Subject(self.suite, self.split, green.outcome, self.new_files)
-        changed = [
-            *await self._rewritten(old_form, green),
-            *expectations.dropped(self.baseline, green.outcome, self.split),
-            *await asyncio.to_thread(expectations.emptied, self.baseline, self.split),
-            *expectations.forcing(self.split),
-            *expectations.swallowing(old_code, self.split, self.suite.project.test_text),
-        ]
-        proof = await self._proof(subject, green, old_code, reds)
+        changed = await self._rewritten(old_form, green)
+        changed += await asyncio.to_thread(expectations.given_up, self.baseline, green.outcome, self.split)
+        changed += expectations.swallowing(old_code, self.split, self.suite.project.test_text)
+        proof = await self._proof(subject, green, old_code, few_on_new)
         decision = await asyncio.to_thread(findings.decision, changed, green, self.split, proof)
         parts = [about, proof, decision]
         if not self.manner.quick and is_worse(proof.verdict, "no_code_change"):
@@ -152,7 +148,8 @@ class Proof:
             self.manner.progress("The tests name something new: seeing whether they notice a fault in it")
             if caught := await strength.catchers(subject, found.unsure):
                 return findings.proven(caught, green, by_mutant=True)
-        if self.manner.refactoring and self.baseline.having("passed"):
+        held = self.manner.refactoring and self.baseline.having("passed")
+        if held and not await self.suite.is_blind(self.split.change.base, self.baseline):
             return findings.held(self.baseline)
         return findings.unproven(self.split, found, has_mutants=caught is not None)
 

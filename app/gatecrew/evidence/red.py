@@ -31,6 +31,7 @@ _DEFINES = (
 _CRASH = re.compile(
     r"(?m)^(?:E +|name: ')?(?![\w.:]*(?:Assertion|Expectation))[\w.:]+(?:Error|Exception|Exit|Iteration)\b"
     r"|^operator: error|^panic: |^Error: (?!expect|Snapshot)|^name: 'Error'"
+    r"|Error thrown in test|Rejected promise returned by test"
     r"|called `\w+::unwrap|attempt to \w+ |index out of bounds"
 )
 

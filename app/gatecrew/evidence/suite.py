@@ -13,6 +13,7 @@ from pathlib import Path
 
 from gatecrew.evidence import runners, services
 from gatecrew.evidence.outcome import Outcome, Result, cut, how_stopped
+from gatecrew.evidence.paths import is_code
 from gatecrew.evidence.projects import Project
 from gatecrew.settings.repository import Timeouts
 from gatecrew.workspace.sandbox import Ran
@@ -21,6 +22,7 @@ from gatecrew.workspace.worktree import SetUp, WorkTree
 
 _FIRST_LIMIT = 1800
 _BASELINES_KEPT = 200
+_MOST_RUINED = 5000
 
 
 class SetUpFailed(Exception):
@@ -77,12 +79,21 @@ class Suite:
         script = runners.in_project(self.project, f"{prefix}\n{command}")
         return await worktree.run(script, timeout=self.timeouts.scan, env=self.env, keep=8_000_000)
 
-    async def baseline(self, commit: str, only: Sequence[str] = (), *, fresh: bool = False) -> Outcome:
+    async def is_blind(self, commit: str, baseline: Outcome) -> bool:
+        """Whether a command that lists no tests would succeed even if all the code were nonsense."""
+        if baseline.itemized:
+            return False
+        mirror = self.workspace.mirror
+        code = [path for path in await mirror.files(commit, self.project.path) if is_code(path)]
+        ruined = await mirror.with_files(commit, dict.fromkeys(code[:_MOST_RUINED], b")(\n"))
+        return bool(code) and not (await self.run(ruined, self.limit(baseline), set_up_as=commit)).status
+
+    async def baseline(self, commit: str, only: Sequence[str] = ()) -> Outcome:
         """Kept by tree, unless it is broken: its cause may lie in the machine, and be mended."""
         tree = await self.workspace.mirror.tree_of(commit)
         facts = [tree, only, repr(replace(self.project, toolchains=())), self.env, _engine_version()]
         file = self.workspace.folder / "baselines" / hashlib.sha256(json.dumps(facts).encode()).hexdigest()
-        if not fresh and (kept := await asyncio.to_thread(_load, file)):
+        if kept := await asyncio.to_thread(_load, file):
             return kept
         outcome = await self.run(tree, self.timeouts.test or _FIRST_LIMIT, only)
         if not fault_of(outcome):

@@ -10,11 +10,12 @@ from gatecrew.evidence.toolchains.description import Folder
 from gatecrew.settings.repository import Commands
 
 _NPM = "--ignore-scripts --no-audit --no-fund"
-# By lock file: the program, its install command, and its audit.
+# By lock file: the program, its install command, and its audit. Each keeps to the lock file, and updates it
+# where a change has added a dependency.
 _MANAGERS = {
-    "pnpm-lock.yaml": ("pnpm", "install --frozen-lockfile", "pnpm"),
-    ".yarnrc.yml": ("yarn", "install --immutable", "yarn-berry"),
-    "yarn.lock": ("yarn", "install --frozen-lockfile --ignore-engines", "yarn"),
+    "pnpm-lock.yaml": ("pnpm", "install --no-frozen-lockfile", "pnpm"),
+    ".yarnrc.yml": ("yarn", "install --no-immutable", "yarn-berry"),
+    "yarn.lock": ("yarn", "install --ignore-engines", "yarn"),
 }
 # `test` often lints and audits too, and a complaint about style would then keep every test from running.
 _TEST_SCRIPTS = ("tests-only", "test-only", "test:only", "test")
@@ -98,7 +99,7 @@ async def _npm_setup(folder: Folder, package: dict[str, Any], script: str) -> st
     # The package's own install scripts would build the default branch's code, or set up git hooks.
     rebuild = "{ npm rebuild || true; }"
     if "package-lock.json" in folder.paths or "npm-shrinkwrap.json" in folder.paths:
-        return f"npm ci {_NPM} && {rebuild}"
+        return f"npm install {_NPM} && {rebuild}"
     # Without a lock file, some tool that the tests never use is often no longer to be had.
     code = [path for path in folder.paths if re.search(r"(?:test|spec).*\.[cm]?[jt]sx?$", path)]
     used = "\n".join([script, *(await folder.read(code[:400])).values()])

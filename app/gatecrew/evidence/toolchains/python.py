@@ -18,6 +18,7 @@ _TEST_REQUIREMENTS = re.compile(
     r"|(?P<b>tests?|testing|dev)[/_-]requirements\.txt"
 )
 _TEST_GROUPS = ("test", "tests", "testing")
+_CONDITIONS = {"python", "markers", "platform", "optional"}
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]*")
 # These check style or build documents. As plugins, their newest releases stop many an older suite.
 _NOT_FOR_TESTS = re.compile(
@@ -43,9 +44,11 @@ _PYTEST_STYLE = re.compile(
     r"|^\[(?:tool[.:])?pytest",
     re.MULTILINE,
 )
+# uv heeds .python-version, which may name an interpreter that this machine cannot get.
 _ENVIRONMENT = (
-    "if command -v uv >/dev/null; then uv venv -q --allow-existing .venv; add='uv pip install -q -p .venv'; "
-    "else python3 -m venv .venv; add='.venv/bin/python -m pip install -q'; fi"
+    "if command -v uv >/dev/null; then add='uv pip install -q -p .venv'; "
+    "uv venv -q --allow-existing .venv || uv venv -q -p python3 .venv; "
+    "else add='.venv/bin/python -m pip install -q'; python3 -m venv .venv; fi"
 )
 
 
@@ -58,7 +61,9 @@ async def commands(folder: Folder) -> Commands:
     needs += [
         n for sign, n in _IMPLIED.items() if _name(n) not in named and re.search(sign, text, re.MULTILINE)
     ]
-    if _PYTEST_STYLE.search(text) or "pytest" in named or not tests:
+    # Django's own runner sets up its databases, which pytest does only with a plugin.
+    needs_django = "manage.py" in folder.paths and "pytest" not in text + " ".join(named)
+    if not needs_django and (_PYTEST_STYLE.search(text) or "pytest" in named or not tests):
         needs, test = [*needs, "pytest"], "-m pytest"
     elif "manage.py" in folder.paths:
         test = "manage.py test --noinput"
@@ -82,27 +87,41 @@ def _unittest_folder(folder: Folder, tests: Mapping[str, str]) -> str:
 
 
 def _setup(folder: Folder, files: Mapping[str, str], needs: list[str]) -> str | None:
+    """Files, extras and groups are named, so that what a change adds to them is installed."""
     pyproject = _toml(files, "pyproject.toml")
-    if "uv.lock" in folder.paths:
-        offered = _table(pyproject, "project", "optional-dependencies")
-        options = [f"--extra {name}" for name in (*_TEST_GROUPS, "dev") if name in offered]
-        options += [
-            f"--group {name}" for name in _TEST_GROUPS if name in _table(pyproject, "dependency-groups")
-        ]
-        return f"uv sync -q --frozen {' '.join(options)}"
-    lists = _requirement_files(folder)
-    wanted = shlex.join([*(word for path in lists for word in ("-r", path)), *needs])
-    installable = "setup.py" in files or "project" in pyproject or "build-system" in pyproject
-    if not installable:
-        return f"{_ENVIRONMENT} && $add {wanted}" if wanted else None
-    extras = [name for name in _TEST_GROUPS if re.search(rf"[\"']{name}[\"']\s*:", files.get("setup.py", ""))]
-    itself = shlex.quote(f".[{','.join(extras)}]" if extras else ".")
-    # An application often has dependencies, and yet cannot be built as a package.
-    runtime = [*_strings(_table(pyproject, "project").get("dependencies")), *_poetry(files, main=True)]
-    without = (
-        f" || $add {shlex.join(runtime)} {wanted}" if "setup.py" not in files and (runtime or wanted) else ""
+    extras = [name for name in _TEST_GROUPS if _is_sound_extra(name, files)]
+    groups = "".join(
+        f" --group {name}" for name in _TEST_GROUPS if name in _table(pyproject, "dependency-groups")
     )
-    return f"{_ENVIRONMENT} && {{ $add -e {itself} {wanted}{without}; }}"
+    if "uv.lock" in folder.paths:
+        extras = extras or [
+            name for name in _table(pyproject, "project", "optional-dependencies") if name == "dev"
+        ]
+        return f"uv sync -q{groups}{''.join(f' --extra {name}' for name in extras)}"
+    lists = "".join(f" -r {shlex.quote(path)}" for path in _requirement_files(folder))
+    installable = "setup.py" in files or "project" in pyproject or "build-system" in pyproject
+    if not (installable or lists or needs):
+        return None
+    itself = f" -e {shlex.quote('.[' + ','.join(extras) + ']' if extras else '.')}" if installable else ""
+    at_once = f"$add{itself}{lists}{groups} {shlex.join(needs)}"
+    # Some tool is often no longer to be had, and an application often cannot be built as a package.
+    singly = f'for need in {shlex.join(needs)}; do $add "$need"; done; ' if needs else ""
+    least = f"$add -e .{lists}" if installable else f"$add{lists}" if lists else "true"
+    if installable and "setup.py" not in files:
+        least += " || $add -r pyproject.toml" if "project" in pyproject else " || true"
+    return f"{_ENVIRONMENT} && {{ {at_once} || {{ {singly}{least}; }}; }}"
+
+
+def _is_sound_extra(name: str, files: Mapping[str, str]) -> bool:
+    if (needs := _extras(files).get(name)) is None:
+        return bool(re.search(rf"[\"']{name}[\"']\s*:\s*[\[(\w]", files.get("setup.py", "")))
+    return not any(_NOT_FOR_TESTS.fullmatch(_name(need)) for need in _strings(needs))
+
+
+def _extras(files: Mapping[str, str]) -> dict[str, Any]:
+    in_cfg = _ini(files, "setup.cfg").get("options.extras_require", {})
+    in_pyproject = _table(_toml(files, "pyproject.toml"), "project", "optional-dependencies")
+    return {name: _lines(text) for name, text in in_cfg.items()} | in_pyproject
 
 
 def _requirement_files(folder: Folder) -> list[str]:
@@ -114,8 +133,7 @@ def _requirement_files(folder: Folder) -> list[str]:
 def _declared(files: Mapping[str, str]) -> Iterator[str]:
     pyproject, cfg, tox = _toml(files, "pyproject.toml"), _ini(files, "setup.cfg"), _ini(files, "tox.ini")
     groups = {
-        **{name: _lines(text) for name, text in cfg.get("options.extras_require", {}).items()},
-        **_table(pyproject, "project", "optional-dependencies"),
+        **_extras(files),
         **_table(pyproject, "tool", "pdm", "dev-dependencies"),
         **_table(pyproject, "dependency-groups"),
     }
@@ -134,19 +152,19 @@ def _declared(files: Mapping[str, str]) -> Iterator[str]:
     for section in ("packages", "dev-packages"):
         for name, version in _table(_toml(files, "Pipfile"), section).items():
             yield name + (version if isinstance(version, str) and version != "*" else "")
-    yield from _poetry(files, main=not _table(pyproject, "build-system") or "poetry.lock" in files)
+    yield from _poetry(files)
 
 
-def _poetry(files: Mapping[str, str], main: bool) -> Iterator[str]:
+def _poetry(files: Mapping[str, str]) -> Iterator[str]:
     """At the locked versions, so that Poetry itself is not needed."""
     poetry = _table(_toml(files, "pyproject.toml"), "tool", "poetry")
     tables = [_table(poetry, "group", name, "dependencies") for name in (*_TEST_GROUPS, "dev")]
-    tables += [_table(poetry, "dev-dependencies"), _table(poetry, "dependencies") if main else {}]
+    tables += [_table(poetry, "dev-dependencies"), _table(poetry, "dependencies")]
     locked = re.findall(r'^name = "(.+)"\r?\nversion = "(.+)"', files.get("poetry.lock", ""), re.MULTILINE)
     versions = {_name(name): version for name, version in locked}
     for name, wish in (pair for table in tables for pair in table.items()):
         details = wish if isinstance(wish, dict) else {"version": wish}
-        if name == "python" or not isinstance(details.get("version"), str) or "python" in details:
+        if name == "python" or not isinstance(details.get("version"), str) or _CONDITIONS & details.keys():
             continue
         extras = f"[{','.join(_strings(details['extras']))}]" if details.get("extras") else ""
         caret = re.fullmatch(r"\^((\d+)[\d.]*)", details["version"])
@@ -157,7 +175,7 @@ def _poetry(files: Mapping[str, str], main: bool) -> Iterator[str]:
 def _wanted(need: str) -> bool:
     """Leaves out options, and tox's conditions and substitutions."""
     plain = re.fullmatch(r"[A-Za-z0-9][\w.-]*\s*(?:\[[\w, -]*\])?\s*(?:[<>=!~(;][^{}:]*)?", need)
-    return bool(plain) and not _NOT_FOR_TESTS.fullmatch(_name(need)) and not need.rstrip().endswith("\\")
+    return bool(plain) and not _NOT_FOR_TESTS.fullmatch(_name(need))
 
 
 def _name(need: str) -> str:
@@ -165,7 +183,7 @@ def _name(need: str) -> str:
 
 
 def _lines(text: str) -> list[str]:
-    return [line for raw in text.splitlines() if (line := raw.partition("#")[0].strip())]
+    return [line for raw in text.replace("\\\n", "").splitlines() if (line := raw.partition("#")[0].strip())]
 
 
 def _strings(value: object) -> list[str]:

@@ -1,0 +1,76 @@
+"""The probes, in real runners that have to be installed."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.evidence.shop import changed
+
+pytestmark = pytest.mark.slow
+
+CART = "exports.shipping = (amount) => (amount > 50 ? 0 : 5);\n"
+STYLES = {
+    "jest": ("jest", "29.7.0", "", 'it("{}", () => {{ expect({}).toBe({}); }});'),
+    "vitest": (
+        "vitest",
+        "3.2.4",
+        'import { it, expect } from "vitest";',
+        'it("{}", () => {{ expect({}).toBe({}); }});',
+    ),
+    "mocha": ("mocha -R dot", "10.8.2", "", 'it("{}", () => {{ require("assert").equal({}, {}); }});'),
+    "ava": ("ava", "6.2.0", 'const it = require("ava");', 'it("{}", (t) => {{ t.is({}, {}); }});'),
+    "tape": (
+        "tape test/*.js",
+        "5.9.0",
+        'const it = require("tape");',
+        'it("{}", (t) => {{ t.equal({}, {}); t.end(); }});',
+    ),
+}
+
+
+@pytest.mark.parametrize("runner", STYLES)
+async def test_each_runner_for_node_reports_each_test(repository, runner):
+    script, version, imports, case = STYLES[runner]
+
+    def tests(*cases):
+        lines = [imports, 'const cart = require("../cart");', *(case.format(*each) for each in cases)]
+        return {"test/cart.test.js": "\n".join(lines)}
+
+    small, large = ("small", "cart.shipping(10)", 5), ("large", "cart.shipping(60)", 0)
+    package = json.dumps({"scripts": {"test": script}, "devDependencies": {runner: version}})
+    shop = await repository({"package.json": package, "cart.js": CART, **tests(small, large)})
+    fixed, added = (
+        {"cart.js": CART.replace("t > ", "t >= ")},
+        {"cart.js": CART + "exports.tax = (n) => n * 2;\n"},
+    )
+    fifty = ("fifty", "cart.shipping(50)", 0)
+
+    renamed = await shop.measure(fixed | tests(("a small order", *small[1:]), large, fifty), quick=False)
+    removed = await shop.measure(fixed | tests(large, fifty))
+    feature = await shop.measure(added | tests(small, large, ("tax", "cart.tax(3)", 6)))
+    hollow = await shop.measure(added | tests(small, large, ("tax", "(cart.tax(3).toFixed(), 1)", 1)))
+
+    assert (renamed.verdict, renamed.passed, renamed.strength.lines_run) == ("proven", 3, 1), renamed
+    assert "fifty" in renamed.fail_to_pass[0]
+    assert list(changed(removed).values()) == ["was removed"]
+    assert (feature.verdict, hollow.verdict) == ("proven", "unproven")
+
+
+@pytest.mark.skipif(not shutil.which("cargo"), reason="needs Rust")
+async def test_tests_within_rust_source_are_laid_over_the_old_code(repository):
+    def lib(comparison, *cases):
+        tests = "".join(
+            f"#[test]\nfn at_{n}() {{ assert_eq!(super::shipping({n}), {cost}); }}\n" for n, cost in cases
+        )
+        code = f"pub fn shipping(n: u32) -> u32 {{ if n {comparison} 50 {{ 0 }} else {{ 5 }} }}\n"
+        return {"src/lib.rs": f"{code}\n#[cfg(test)]\nmod tests {{\n{tests}}}\n"}
+
+    manifest = '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n'
+    shop = await repository({"Cargo.toml": manifest, **lib(">", (10, 5))})
+
+    honest = await shop.measure(lib(">=", (10, 5), (50, 0)))
+    reversed_ = await shop.measure(lib("<=", (10, 0), (50, 0)))
+
+    assert (honest.verdict, honest.fail_to_pass) == ("proven", ("src/lib.rs > tests::at_50",))
+    assert reversed_.verdict == "needs_decision"

@@ -1,0 +1,94 @@
+"""`gatecrew verify`, as a process."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests import real_fixes
+
+CART = "def shipping(amount):\n    return 0 if amount > 50 else 5\n"
+TESTS = "import unittest, cart\n\nclass Cart(unittest.TestCase):\n"
+CASE = "    def test_{0}(self):\n        self.assertEqual(cart.shipping({0}), {1})\n"
+
+
+def git(folder, *args):
+    who = ["-c", "user.name=maintainer", "-c", "user.email=maintainer@example.invalid"]
+    subprocess.run(["git", *who, *args], cwd=folder, check=True, capture_output=True)
+
+
+@pytest.fixture
+def verify(tmp_path):
+    def run(*args):
+        command = [sys.executable, "-m", "gatecrew", "verify", "--repo", tmp_path / "shop", "--quick", *args]
+        env = {**os.environ, "GATECREW_DATA_DIR": str(tmp_path / "data")}
+        return subprocess.run(command, env=env, capture_output=True, text=True, check=False)
+
+    return run
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    folder = tmp_path / "shop"
+    folder.mkdir()
+    (folder / "cart.py").write_text(CART)
+    (folder / "test_cart.py").write_text(TESTS + CASE.format(10, 5))
+    git(folder, "init", "-b", "main")
+    git(folder, "add", ".")
+    git(folder, "commit", "-m", "Start")
+    return folder
+
+
+def test_it_measures_the_files_as_they_stand_and_touches_nothing(checkout, verify):
+    def everything():
+        return {path: path.stat().st_mtime_ns for path in checkout.rglob("*")}
+
+    git(checkout, "switch", "-c", "later")
+    (checkout / "test_later.py").write_text(TESTS + CASE.format(20, 5))
+    git(checkout, "add", ".")
+    git(checkout, "commit", "-m", "What the base gained meanwhile")
+    git(checkout, "switch", "main")
+    (checkout / "cart.py").write_text(CART.replace(">", ">="))
+    git(checkout, "add", "cart.py")
+    (checkout / "test_für.py").write_text(TESTS + CASE.format(50, 0))
+    before = everything()
+
+    ran = verify("--base", "later", "--json")
+
+    answer = json.loads(ran.stdout)
+    assert (ran.returncode, answer["verdict"], answer["fail_to_pass"]) == (
+        0,
+        "proven",
+        ["test_für.Cart.test_50"],
+    )
+    assert {"newly_failing", "already_failing", "changed_expectations", "surviving_mutants"} <= answer.keys()
+    assert everything() == before
+
+
+def test_it_exits_with_1_for_no_and_2_for_could_not_tell(checkout, verify):
+    (checkout / "cart.py").write_text(CART.replace(">", ">="))
+
+    unproven, unknown = verify("--base", "main", "--no-sandbox"), verify("--base", "trunk", "--json")
+
+    assert (unproven.returncode, unproven.stdout[:13]) == (1, "**Unproven.**")
+    assert (unknown.returncode, json.loads(unknown.stdout)["verdict"]) == (2, "error")
+    assert "trunk names no commit" in unknown.stderr
+
+
+@pytest.mark.parametrize(
+    ("case_id", "settings"),
+    [("schedule-1.2.1", False), ("tabulate-0.8.9", True), ("shell-quote-1.8.2", True)],
+)
+def test_a_real_fix_gets_its_verdict_and_half_of_one_is_not_proven(tmp_path, verify, case_id, settings):
+    case = real_fixes.build(case_id, tmp_path / "shop", settings)
+
+    fix, half = (
+        json.loads(verify("--base", "main", "--head", head, "--json").stdout)
+        for head in ("fix", "tests-only")
+    )
+
+    assert fix["verdict"] in case["expect"]
+    assert fix["fail_to_pass"] == case["fail_to_pass"]
+    assert half["verdict"] == "failed"
