@@ -4,7 +4,7 @@ import pytest
 
 from gatecrew.evidence.engine import try_tests
 from gatecrew.render.evidence import report
-from tests.evidence.shop import BROKEN, CART, FIX, FIXED, NEW_TEST, PYTEST, SHOP, TESTS, settings
+from tests.evidence.shop import BROKEN, CART, FIX, FIXED, NEW_TEST, PYTEST, SHOP, TESTS, WARM_UP, settings
 
 DISCOUNT = CART + "\n\ndef discounted(amount):\n    return amount - 10\n"
 FAILING = "\n\ndef test_known_fault():\n    assert cart.total([]) == 1\n"
@@ -180,3 +180,16 @@ async def test_the_adversary_learns_which_of_its_tests_break_the_change(shop):
     assert "assert 0 == 1" in trial.failures[0].output
     assert not unloadable.failing
     assert "could not be loaded" in unloadable.problem
+
+
+async def test_a_dependency_that_the_change_adds_is_installed_for_its_tests(repository):
+    rules = settings(setup=f"cp requirements.txt helper.py; {WARM_UP}")
+    shop = await repository({**SHOP, "requirements.txt": "", **rules})
+    tests = TESTS + NEW_TEST.replace("(50)", "(__import__('helper').FIFTY)")
+
+    evidence = await shop.measure({**FIX, "requirements.txt": "FIFTY = 50\n", "tests/test_cart.py": tests})
+    hollow = await shop.measure(
+        {"cart.py": CART + "TAX = 0\n", "requirements.txt": "FIFTY = 60\n", "tests/test_cart.py": tests}
+    )
+
+    assert (evidence.verdict, hollow.verdict) == ("proven", "unproven")

@@ -16,6 +16,14 @@ _NO_TESTS = Outcome({}, 0)
 
 
 async def examine(suite: Suite, change: Change, manner: Manner) -> Evidence:
+    project = suite.project
+    if not (project.commands.setup and any(paths.matches(path, project.inputs) for path in change.files)):
+        return await _examine(suite, change, manner)
+    async with suite.in_one_place(change.base) as in_one_place:
+        return await _examine(in_one_place, change, manner)
+
+
+async def _examine(suite: Suite, change: Change, manner: Manner) -> Evidence:
     in_ci = change.settings.evidence.mode == "ci"
     if any(map(change.is_more_than_words, change.files)):
         # Rust's tests lie within its source files, so none can be picked, and all of them run.

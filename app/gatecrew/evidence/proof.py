@@ -78,8 +78,8 @@ class Proof:
         return tuple(split.new_files) if share < _WORTH_PICKING else ()
 
     async def _three_runs(self) -> tuple[Outcome, Outcome, tuple[Outcome, Outcome | None]]:
-        # Without a sandbox they would share ports and /tmp. Near the time limit they would slow each other.
-        if not self.suite.isolated or 4 * self.baseline.seconds > self._limit:
+        # Near the time limit, they would slow each other past it.
+        if not self.suite.runs_side_by_side or 4 * self.baseline.seconds > self._limit:
             return await self._new(), await self._old_form(), await self._old_code()
         try:
             async with asyncio.TaskGroup() as group:

@@ -1,4 +1,4 @@
-"""One project's tests, run on any tree. Each run has a work tree of its own, so none can leave a trap."""
+"""One project's tests, run on any tree. Each run starts from clean files, so none can leave a trap."""
 
 import asyncio
 import hashlib
@@ -6,7 +6,7 @@ import json
 import re
 import uuid
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -35,7 +35,20 @@ class Suite:
     def __init__(self, workspace: Workspace, project: Project, trusted: str, timeouts: Timeouts) -> None:
         self.workspace, self.project, self.trusted, self.timeouts = workspace, project, trusted, timeouts
         self.env = runners.environment(project)
-        self.isolated = workspace.sandbox.isolated
+        self._held: WorkTree | None = None
+
+    @property
+    def runs_side_by_side(self) -> bool:
+        """Without a sandbox, runs would share ports."""
+        return self.workspace.sandbox.isolated and self._held is None
+
+    @asynccontextmanager
+    async def in_one_place(self, tree: str) -> AsyncIterator["Suite"]:
+        """The same suite with one work tree for all its runs. A changed set-up is cached only there."""
+        async with self.workspace.tree(tree) as worktree:
+            suite = Suite(self.workspace, self.project, self.trusted, self.timeouts)
+            suite._held = worktree
+            yield suite
 
     def limit(self, baseline: Outcome) -> float:
         return self.timeouts.test or (60 + 10 * baseline.seconds if baseline.results else _FIRST_LIMIT)
@@ -55,7 +68,11 @@ class Suite:
     @asynccontextmanager
     async def ready(self, tree: str, set_up_as: str = "") -> AsyncIterator[WorkTree]:
         """A work tree that is set up, if need be by the manifests of another tree."""
-        async with self.workspace.tree(set_up_as or tree) as worktree:
+        if self._held:
+            await self._held.switch(set_up_as or tree)
+        async with (
+            nullcontext(self._held) if self._held else self.workspace.tree(set_up_as or tree) as worktree
+        ):
             if not (ran := await self.set_up(worktree)).ok:
                 raise SetUpFailed(ran)
             if set_up_as:
