@@ -73,9 +73,9 @@ class Server:
             self.wait()
 
     def wait(self):
-        eventually(self._is_up)
+        eventually(self.is_up)
 
-    def _is_up(self):
+    def is_up(self):
         assert self.process.poll() is None, self.log
         try:
             return httpx.get(f"{self.url}/healthz", trust_env=False, verify=False).is_success

@@ -1,8 +1,10 @@
 """`kill -9`, a lost database and a lost mirror."""
 
+import os
 import shutil
 import threading
 from collections import Counter
+from pathlib import Path
 
 from tests.stories.server import eventually
 from tests.stories.story import FIX, MISTAKE, VERDICT, answer, finding, writing
@@ -73,10 +75,10 @@ def test_a_kill_in_each_stage_doubles_nothing(own_story):
     in_baseline, in_evidence = killer.at("baseline"), killer.at("evidence")
 
     def gate_is_open():
-        if any(story.server.data.glob("repositories/*/**/running")):
-            for marker in story.server.data.glob("repositories/*/**/running"):
-                marker.unlink(missing_ok=True)
-            (in_evidence if story.crew.of("build") else in_baseline)(None)
+        for folder, _, files in os.walk(story.server.data / "repositories"):
+            if "running" in files:
+                (in_evidence if story.crew.of("build") else in_baseline)(None)
+                Path(folder, "running").unlink(missing_ok=True)
         return story.comments("gate")
 
     story.label()

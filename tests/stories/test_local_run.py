@@ -68,7 +68,7 @@ def test_a_run_that_cannot_go_on_says_why_and_exits_2(checkout):
     ran = run(checkout, crew, "")
 
     assert ran.returncode == 2
-    assert "401" in ran.stdout
+    assert "credentials" in ran.stdout
     assert git(checkout, "branch", "--list", "gatecrew/*") == ""
 
 

@@ -47,9 +47,7 @@ _AGREES_TO = ("questions", "plan", "release")
 
 
 def demo(*, model: str = "") -> None:
-    """Play the whole story offline: the real server, against a simulated GitHub and a small sample project.
-
-    Example: gatecrew demo
+    """The real server, against a simulated GitHub and a small sample project.
 
     Parameters
     ----------

@@ -9,9 +9,7 @@ from gatecrew.pipeline.value import Problem
 
 
 def explain(event: str, payload: Path, /) -> None:
-    """Show what a webhook delivery asks for, offline and before any permission check.
-
-    Prints JSON. Exits with 0 if the delivery asks for something, 1 if not, and 2 if it cannot be read.
+    """Exits with 0 if the delivery asks for something, 1 if not, and 2 if it cannot be read.
 
     Parameters
     ----------
@@ -19,7 +17,6 @@ def explain(event: str, payload: Path, /) -> None:
         The delivery's X-GitHub-Event header, such as issues or issue_comment.
     payload
         A file that holds its JSON body, from Recent Deliveries in the App's advanced settings.
-        For example: `gatecrew explain issue_comment payload.json`
     """
     try:
         body = payload.read_bytes()

@@ -5,14 +5,16 @@ import sys
 from cyclopts import App, CycloptsError
 
 app = App(name="gatecrew", help="Label an issue; get a pull request whose claims were checked by the host.")
-for name, summary in {
-    "serve": "Run the GitHub App.",
+# A command's own docstring describes its parameters. The rest is here, so that `--help` imports nothing.
+for example, summary in {
+    "serve --host 0.0.0.0 --port 8000": "Run the GitHub App, with settings from the environment or `.env`.",
     "demo": "Play the whole story offline, against a simulated GitHub.",
-    "run": "Give the crew a task on a local checkout.",
-    "verify": "Measure the evidence for any change. Needs no model.",
-    "explain": "Show what a webhook delivery asks for.",
+    "run 'Ship an order of $50 free'": "Give the crew a task on a local checkout. It delivers a new branch.",
+    "verify --base main": "Measure the evidence for any change. Needs no model.",
+    "explain issue_comment payload.json": "Show what a webhook delivery asks for, as JSON.",
 }.items():
-    app.command(f"gatecrew.cli.{name}:{name}", name=name, help=summary)
+    name = example.split()[0]
+    app.command(f"gatecrew.cli.{name}:{name}", name=name, help=f"{summary}\n\nExample: `gatecrew {example}`")
 
 
 def main() -> None:

@@ -57,9 +57,7 @@ def run(
     json: Switch = False,
     no_sandbox: Switch = False,
 ) -> None:
-    """Give the crew a task on a local checkout. The result is a new branch; your files are not touched.
-
-    Example: gatecrew run --repo ~/shop "An order of exactly $50 should ship free"
+    """Exits with 0 if all passed, 2 if the run was stopped by a fault or its budget, and 1 otherwise.
 
     Parameters
     ----------

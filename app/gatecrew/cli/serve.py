@@ -17,9 +17,7 @@ from gatecrew.workspace.sandbox import open_sandbox
 
 
 def serve(*, host: str = "127.0.0.1", port: int = 8000) -> None:
-    """Run the GitHub App. Its settings come from the environment, or from `.env` in this folder.
-
-    Example: gatecrew serve --host 0.0.0.0 --port 8000
+    """Runs until it is stopped.
 
     Parameters
     ----------

@@ -38,6 +38,8 @@ class Publisher:
         self._api = place.api
         self._noted: dict[str, str] = {}
         self._watching = False
+        self._askable: Gate | None = None
+        """A gate is asked only once the branch and the checks show what it is about."""
         self.shared: Verdict | None = None
         """Takes the place of a green verdict while another pull request has the same head."""
 
@@ -136,6 +138,8 @@ class Publisher:
             await self._note("ready", "yes")
 
     async def _checks(self, state: State) -> None:
+        unpushed = state.shipment or (state.head and not state.pull)
+        self._askable = state.open_gate if state.holdup or not unpushed else None
         if state.head is None or not state.pull:
             return
         if verdict(state).green:
@@ -190,8 +194,7 @@ class Publisher:
 
     async def _gate(self, state: State) -> None:
         gate = state.open_gate
-        unpushed = state.shipment or (state.head and not state.pull)
-        if gate is None or gate.shown_at or (unpushed and not state.holdup):
+        if gate is None or gate.shown_at or gate != self._askable:
             return
         number, key = _gate_comment(self._run, state, gate)
         body = views.gate(state, gate, self._place.url, mention=state.started.by)
