@@ -2,10 +2,12 @@
 
 import os
 import shutil
+import signal
 import threading
 from collections import Counter
 from pathlib import Path
 
+from gatecrew.simulator.model import stall
 from tests.stories.server import eventually
 from tests.stories.story import FIX, MISTAKE, VERDICT, answer, finding, writing
 
@@ -188,3 +190,16 @@ def test_retry_adopts_the_branch_when_the_database_is_lost(own_story):
     assert_nothing_is_doubled(story, gates=4, commits=3)
     assert (parts_on_record(story)["spec"], parts_on_record(story)["evidence"]) == (1, 3)
     story.maintainer.merge(pull)
+
+
+def test_ctrl_c_in_mid_stage_is_quiet_and_the_run_goes_on_afterwards(own_story):
+    story = own_story()
+    story.crew.on("spec", stall(), times=1)
+    story.label("gatecrew:plan")
+    eventually(lambda: story.model.stalled)
+
+    story.server.process.send_signal(signal.SIGINT)
+    story.server.process.wait(30)
+    story.server.start()
+
+    story.gate("The plan needs your approval")
