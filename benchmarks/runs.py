@@ -73,7 +73,8 @@ async def acknowledge(story: Story) -> str:
         body = json.dumps(payload).encode()
         signature = hmac.new(story.github.webhook_secret.encode(), body, "sha256").hexdigest()
         head = f"POST /webhook HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n"
-        head += f"X-GitHub-Event: issue_comment\r\nX-GitHub-Delivery: {number}\r\nX-Hub-Signature-256: sha256={signature}"
+        head += f"X-GitHub-Event: issue_comment\r\nX-GitHub-Delivery: {number}\r\n"
+        head += f"X-Hub-Signature-256: sha256={signature}"
         requests.append(f"{head}\r\n\r\n".encode() + body)
 
     async def send() -> None:

@@ -42,7 +42,7 @@ class Crew:
         self.rounds, self.rules, self.turns = [FIX], [], []
 
     def on(self, who, reply, *, round=None, times=float("inf")):
-        """`who` is a task or a role. `reply` may be a function of the turn; if that gives None, the script goes on."""
+        """`who` is a task or a role. `reply` may be a function of the turn, whose None passes it on."""
         self.rules.append(Rule(who, reply, round, times))
 
     def of(self, who):

@@ -11,7 +11,7 @@ from gatecrew.simulator.model import stall
 from tests.stories.server import eventually
 from tests.stories.story import FIX, MISTAKE, VERDICT, answer, finding, writing
 
-# The evidence stage has no model call to catch it in, so one of the project's own tests says when it is running.
+# The host's stages make no model call, so one of the project's own tests says when they are running.
 SLOW_TEST = """
 import pathlib, time, unittest
 

@@ -14,7 +14,8 @@ CI = "evidence: {mode: ci, checks: [test], wait: %s}\n"
 
 def probing(assertion):
     """The adversary writes one test."""
-    test = f"import unittest\n\nfrom shop import refund\n\n\nclass Edge(unittest.TestCase):\n    def test_edge(self):\n        {assertion}\n"
+    test = "import unittest\n\nfrom shop import refund\n\n\nclass Edge(unittest.TestCase):\n"
+    test += f"    def test_edge(self):\n        {assertion}\n"
     return lambda turn: call("write", path="test_edge.py", text=test) if turn.step == 0 else None
 
 

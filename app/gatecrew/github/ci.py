@@ -18,7 +18,7 @@ _POLL_SECONDS = 30
 
 
 async def watch_ci(run: Run, place: Place, ledgers: Ledgers) -> float | None:
-    """Ends the step if the checks have ended or are overdue. If not, gives the seconds until the next look."""
+    """Ends the step if the checks have ended or are overdue. If not, gives the seconds to wait."""
     state = await ledgers.state(run.id)
     step = next((step for step in next_steps(state) if step.watches), None)
     if step is None or state.shipment:

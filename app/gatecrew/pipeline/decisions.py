@@ -56,7 +56,7 @@ def _no_gate(state: State) -> str:
 
 def _out_of_turn(state: State, gate: Gate, choice: Choice, named: str, source: Source) -> str:
     if gate.shown_at is None:
-        return f"Things have changed since, and the {gate.name} gate's comment is not up yet. Answer it when it is."
+        return f"Things have changed since, and the {gate.name} gate's comment is not up yet. Wait for it."
     if not (source.id > gate.comment if source.kind == "comment" else source.at > gate.shown_at):
         return (
             f"That was written before the {gate.name} gate's comment, and things may have changed since. "
@@ -66,7 +66,7 @@ def _out_of_turn(state: State, gate: Gate, choice: Choice, named: str, source: S
         return "That review is of another commit: the branch has changed since. Answer the gate in a comment."
     just_replaced = state.gates_shown > 1 and source.at - gate.shown_at < NAME_THE_GATE_FOR
     if just_replaced and choice == "approve" and choice in gate.choices and not named:
-        return f"The {gate.name} gate has only just replaced another. If you mean it, say `/approve {gate.name}`."
+        return f"The {gate.name} gate has just replaced another. If you mean it, say `/approve {gate.name}`."
     return ""
 
 

@@ -123,8 +123,8 @@ async def _commit(site: Site, state: State, shipment: Shipment) -> str:
 def _refused(reason: str) -> str:
     if "`workflows` permission" in reason:
         return (
-            "The change edits .github/workflows/, and the App lacks the Workflows (write) permission that GitHub "
-            "demands for that. The work is kept. Grant the permission and retry, or retry with guidance to leave "
-            "those files alone."
+            "The change edits .github/workflows/, and the App lacks the Workflows (write) permission that "
+            "GitHub demands for that. Grant the permission and retry, or retry with guidance to leave those "
+            "files alone."
         )
-    return f"The work is kept, but it could not be pushed. {reason}"
+    return f"It could not be pushed.\n{reason}"

@@ -58,7 +58,7 @@ class Queues:
         @DBOS.workflow(name="step", max_recovery_attempts=_CRASHES)
         async def step(run: str, step_id: str) -> None:
             self._own(asyncio.current_task())
-            # Stopped by us, not by DBOS, which frees a cancelled step's place before its processes have ended.
+            # We stop it ourselves: DBOS frees a cancelled step's place before its processes have ended.
             work = self._working[run, step_id] = asyncio.ensure_future(perform(run, step_id))
             self._own(work)
             try:

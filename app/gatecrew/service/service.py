@@ -98,7 +98,7 @@ class Service:
         self._queues.ask("publish", run)
 
     async def _sweep(self) -> None:
-        """A commit and its enqueue are two steps. This picks up what fell between, and what waits to be retried."""
+        """A commit and its enqueue are two steps. This picks up what fell between, or waits for a retry."""
         for phase in ("handle", "reply"):
             for subject in await self.inbox.due(phase):
                 await self._queues.remind(phase, subject)

@@ -19,7 +19,7 @@ async def measured(job: Job) -> Result:
 
 
 def proposed_commands(state: State, step: Step) -> Mapping[str, str] | None:
-    """What the agent just before this stage has worked out. Nothing else runs them until they are confirmed."""
+    """What the agent just before this stage has worked out. Until confirmed, nothing else runs them."""
     before = state.workflow.stages[state.cursor - 1]
     done = state.latest(before.name) if step.stage.measure == "suite" and before.blind else None
     return done.result.texts if done else None

@@ -116,8 +116,10 @@ def _row(delivery: str, index: int, asked: Asked) -> _Row:
         key = f"{place}/{intent.source.kind}/{intent.source.id}/{index}"
     if isinstance(intent, Removed):
         subject = f"installation/{intent.installation}"
+    elif isinstance(intent, Changed) and not intent.number:
+        subject = f"{place}/{intent.branch or intent.commit}"
     else:
-        subject = f"{place}/{intent.branch or intent.commit if isinstance(intent, Changed) and not intent.number else intent.number}"
+        subject = f"{place}/{intent.number}"
     now = time.time()
     return {
         "key": key,
