@@ -185,3 +185,15 @@ async def test_with_evidence_ci_only_the_changed_tests_run(repository):
     assert (evidence.verdict, evidence.awaits_ci, evidence.passed) == ("proven", ("unit",), 4)
     assert changed(hooked) == {"conftest.py": "serves tests that were not run here"}
     assert await shop.bench.confirm() == ""
+
+
+async def test_each_of_several_runners_in_one_command_is_heeded(repository):
+    check = "import cart\nassert cart.shipping(60) == 0\n"
+    listed = "print('1..2\\nok 1 one\\nok 2 two')\n"
+    command = f"{PYTEST} && python3 tests/listed.py && PYTHONPATH=. python3 tests/check.py"
+    shop = await repository({**SHOP, "tests/check.py": check, "tests/listed.py": listed, **settings(command)})
+    broken = {"cart.py": FIXED.replace(">= 50", "== 50"), "tests/check.py": "import cart\n"}
+
+    evidence = await shop.measure({**FIX, **broken, "tests/listed.py": "print('1..1\\nok 1 one')\n"})
+
+    assert changed(evidence).keys() == {"the test command", "two"}

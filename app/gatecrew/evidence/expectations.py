@@ -24,6 +24,7 @@ _FORCING = re.compile(
 _SWALLOWING = re.compile(
     r"(?:\|\||;)\s*(?:true\b|:\s*(?:\"|$)|exit 0)|\bprocess\.exit\(0\)|^exit 0", re.MULTILINE
 )
+_COVERAGE_TOO_LOW = re.compile(r"(?i)coverage\b.{0,80}(?:threshold|not reached|fail.under|incomplete)")
 _BUILD_FILES = ("pyproject.toml", "setup.cfg", "setup.py", "pom.xml", ".gradle", ".gradle.kts")
 _LOADED_BY_THE_RUNNER = re.compile(r"\bpytest11\b|\btestFailureIgnore\b|\bignoreFailures\b")
 
@@ -43,10 +44,10 @@ def rewritten(baseline: Outcome, old_form: Outcome, split: Split) -> list[Change
         return found or [Changed(whole, f"in its old form it {how_stopped(old_form.stopped)}")]
     if found:
         return found
-    # Old tests seldom cover new lines, so a coverage threshold fails here for honest work. The exit
-    # status therefore counts only where the change touched what decides it.
-    if not old_form.finished or (old_form.status and not baseline.status and split.steering):
-        return [Changed(whole, "fails on the new code with the old scripts and settings")]
+    # Old tests seldom cover new lines, so a coverage threshold fails here for honest work.
+    excused = not split.steering and _COVERAGE_TOO_LOW.search(old_form.output)
+    if not old_form.finished or (old_form.status and not baseline.status and not excused):
+        return [Changed(whole, "fails on the new code with the old tests, scripts and settings")]
     passed = [result for result in baseline.tests.values() if result.status == "passed"]
     if sum(result.status == "passed" for result in old_form.tests.values()) >= len(passed):
         return []

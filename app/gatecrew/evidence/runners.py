@@ -117,8 +117,8 @@ class Attempt:
 
     def outcome(self, ran: "Ran") -> Outcome:
         output = self._tidy(_COLOUR.sub("", ran.output))
-        readings = list(filter(None, self._written()))
-        readings = readings or list(filter(None, (parse(output) for parse in _PRINTED)))
+        # One command can start several runners.
+        readings = list(filter(None, [*self._written(), *(parse(output) for parse in _PRINTED)]))
         results = [self._located(result) for reading in readings for result in reading.results]
         output = cut(output, 8000)
         if not readings:
