@@ -203,3 +203,18 @@ def test_ctrl_c_in_mid_stage_is_quiet_and_the_run_goes_on_afterwards(own_story):
     story.server.start()
 
     story.gate("The plan needs your approval")
+
+
+def test_deliveries_that_failed_while_the_server_was_down_are_asked_for_again(own_story):
+    story = own_story()
+    story.server.kill()
+    story.label("gatecrew:plan")
+    story.github.clock.advance(3600)
+    failed = story.github.deliveries.failed
+
+    story.server.start()
+
+    story.gate("The plan needs your approval")
+    again = [delivery for delivery in story.github.deliveries if delivery.redelivery]
+    assert "labeled" in [delivery.action for delivery in again]
+    assert len({delivery.guid for delivery in again}) == len(again) < len(failed)

@@ -11,7 +11,7 @@ from githubkit.auth.app import AppAuth
 
 from gatecrew.github.api import RepositoryApi
 from gatecrew.github.errors import Gone
-from gatecrew.github.models import Identity
+from gatecrew.github.models import Delivery, Identity
 from gatecrew.github.pacing import Pacer
 from gatecrew.github.session import Session, parsed, segment
 from gatecrew.github.tokens import Tokens
@@ -35,7 +35,8 @@ class GitHubApp:
 
     async def __aenter__(self) -> Self:
         signer = await asyncio.to_thread(self._signer)
-        self._as_app = Session(self._transport, lambda _: asyncio.to_thread(signer.get_jwt), Pacer(0))
+        pacer = Pacer(self._settings.write_interval)
+        self._as_app = Session(self._transport, lambda _: asyncio.to_thread(signer.get_jwt), pacer)
         await self._resources.enter_async_context(self._transport.opened())
         return self
 
@@ -52,6 +53,18 @@ class GitHubApp:
                 slug=slug, login=login, id=user, email=f"{user}+{login}@users.noreply.{host}"
             )
         return self._identity
+
+    async def deliveries(self, since: float) -> list[Delivery]:
+        """Newest first, as far back as GitHub keeps them."""
+        listed = []
+        async for delivery in self._as_app.each(Delivery, "/app/hook/deliveries"):
+            if delivery.delivered_at.timestamp() < int(since):
+                break
+            listed.append(delivery)
+        return listed
+
+    async def redeliver(self, delivery: int) -> None:
+        await self._as_app.send(Call("POST", f"/app/hook/deliveries/{delivery}/attempts", writes=True))
 
     def repository(self, repo: Repository) -> RepositoryApi:
         pacer = self._pacers[repo.installation]

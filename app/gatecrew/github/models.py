@@ -88,3 +88,15 @@ class CheckRun(Reply):
     title: Text = Field(default="", validation_alias=AliasPath("output", "title"))
     summary: Text = Field(default="", validation_alias=AliasPath("output", "summary"))
     annotations_count: int = Field(default=0, validation_alias=AliasPath("output", "annotations_count"))
+
+
+class Delivery(Reply):
+    """One attempt. A redelivery is another, with the same GUID."""
+
+    id: int
+    guid: str
+    delivered_at: datetime
+    status: str
+    status_code: int
+    event: str
+    action: Text = ""

@@ -1,6 +1,6 @@
 """Calls to GitHub under one credential, with their replies read into models."""
 
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
@@ -31,14 +31,18 @@ class Session:
         return parsed(shape, await self.send(call), written=call.writes)
 
     async def pages(self, shape: type[T], path: str, key: str = "", **query: str | int) -> tuple[T, ...]:
+        return tuple([item async for item in self.each(shape, path, key, **query)])
+
+    async def each(self, shape: type[T], path: str, key: str = "", **query: str | int) -> AsyncIterator[T]:
         """Every item of a list. githubkit's paginator would fetch later pages without our retries."""
-        items: list[T] = []
         url = httpx.URL(path, params={"per_page": 100, **query})
         while True:
             response = await self.send(Call("GET", str(url)))
-            items += parsed(list[shape], response, key)  # type: ignore[valid-type]
+            items: list[T] = parsed(list[shape], response, key)  # type: ignore[valid-type]
+            for item in items:
+                yield item
             if not (following := response.links.get("next")):
-                return tuple(items)
+                return
             # Only the query is taken, so that the token goes to no address that a reply names.
             url = url.copy_with(query=httpx.URL(following["url"]).query)
 

@@ -24,6 +24,7 @@ from gatecrew.runner.crew import Crew, end_step
 from gatecrew.runner.site import Site
 from gatecrew.service.intake import LOST_ACCESS, Intake, back_off
 from gatecrew.service.queues import Queues
+from gatecrew.service.redelivery import ask_again
 from gatecrew.settings.budget import BudgetSettings
 from gatecrew.settings.github import GitHubSettings
 from gatecrew.settings.server import ServerSettings
@@ -40,6 +41,7 @@ _SETTLE_SECONDS = 15
 _SHARED_SECONDS = 120
 _REFUSED_SECONDS = 600
 _PUBLISH_TRIES = 30
+_REDELIVERY_SECONDS = 300
 _TIDY_SECONDS = 3600
 # Well past the time for which GitHub can send a delivery again.
 _INBOX_DAYS = 30
@@ -50,6 +52,8 @@ async def _every(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
     while True:
         try:
             await chore()
+        except Problem as problem:
+            log.warning("a chore failed", cause=str(problem))
         except Exception:
             log.exception("a chore failed")
         await asyncio.sleep(seconds)
@@ -83,8 +87,11 @@ class Service:
             settings.steps_per_installation,
         )
         chores = [
-            asyncio.create_task(_every(*chore))
-            for chore in ((_SWEEP_SECONDS, self._sweep), (_TIDY_SECONDS, self._tidy))
+            asyncio.create_task(_every(_SWEEP_SECONDS, self._sweep)),
+            asyncio.create_task(
+                _every(_REDELIVERY_SECONDS, partial(ask_again, self._places.app, self.inbox))
+            ),
+            asyncio.create_task(_every(_TIDY_SECONDS, self._tidy)),
         ]
         try:
             yield

@@ -80,6 +80,18 @@ class Inbox:
         query = select(_inbox.subject).where(_inbox.sequence.in_(first), due <= time.time())
         return await self._database.read(lambda connection: list(connection.scalars(query)))
 
+    async def watched(self) -> tuple[float, float]:
+        """When this inbox was made, and when failed deliveries were last looked for."""
+        since, until = await self._database.read(
+            lambda connection: connection.execute(select(tables.watched)).one()
+        )
+        return since, until
+
+    async def watched_until(self, moment: float) -> None:
+        await self._database.write(
+            lambda connection: connection.execute(update(tables.watched).values(until=moment))
+        )
+
     async def forget_before(self, moment: float) -> None:
         old = (_inbox.received_at < moment) & _inbox.handle_at.is_(None) & _inbox.reply_at.is_(None)
         await self._database.write(lambda connection: connection.execute(delete(tables.inbox).where(old)))

@@ -82,6 +82,14 @@ inbox = Table(
     Index("inbox_by_subject", "subject", "sequence"),
 )
 
+# One row: the span of time in which failed deliveries have been looked for.
+watched = Table(
+    "watched",
+    metadata,
+    Column("since", Double, primary_key=True),
+    Column("until", Double, nullable=False),
+)
+
 spend = Table(
     "spend",
     metadata,

@@ -1,5 +1,7 @@
 """The first tables."""
 
+import time
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -50,6 +52,12 @@ def upgrade() -> None:
         sa.UniqueConstraint("key", name="one_row_per_intent"),
         sa.Index("inbox_by_subject", "subject", "sequence"),
     )
+    watched = op.create_table(
+        "watched",
+        sa.Column("since", sa.Double, primary_key=True),
+        sa.Column("until", sa.Double, nullable=False),
+    )
+    op.bulk_insert(watched, [dict.fromkeys(("since", "until"), time.time())])
     op.create_table(
         "spend",
         sa.Column("day", sa.Text, primary_key=True),
