@@ -12,11 +12,15 @@ WITH_GAP = SHOP + "\n\ndef refund(prices):\n    return sum(prices) - SHIPPING\n"
 CI = "evidence: {mode: ci, checks: [test], wait: %s}\n"
 
 
-def probing(assertion):
-    """The adversary writes one test."""
+def edge_test(assertion):
     test = "import unittest\n\nfrom shop import refund\n\n\nclass Edge(unittest.TestCase):\n"
     test += f"    def test_edge(self):\n        {assertion}\n"
-    return lambda turn: call("write", path="test_edge.py", text=test) if turn.step == 0 else None
+    return call("write", path="test_edge.py", text=test)
+
+
+def probing(assertion):
+    """The adversary writes one test."""
+    return lambda turn: edge_test(assertion) if turn.step == 0 else None
 
 
 def test_a_deleted_test_is_never_green_without_a_persons_decision(story):
@@ -82,6 +86,18 @@ def test_the_adversary_cannot_touch_the_code_nor_the_engineer_its_failing_test(s
 
     assert "test_edge.py" in story.gate("protected files").body
     assert "+SHIPPING = 0" not in story.crew.of("build")[-1].prompt
+
+
+def test_the_adversary_must_mend_a_test_that_does_not_load(story):
+    story.crew.rounds = [writing({"shop.py": WITH_GAP})]
+    broken = call("write", path="test_edge.py", text="import nothing\n")
+    replies = {0: broken, 2: edge_test("self.assertEqual(refund([500]), 5)")}
+    story.crew.on("adversary", lambda turn: replies.get(turn.step))
+    story.label()
+    story.release_gate()
+
+    assert "could not be loaded" in story.crew.of("adversary")[2].results[-1]
+    assert {turn.round for turn in story.crew.of("build")} == {1}
 
 
 def test_commands_that_an_agent_works_out_are_confirmed_and_remembered(story):

@@ -10,7 +10,9 @@ from pydantic import BaseModel
 
 from gatecrew.agents import catalog
 from gatecrew.agents.assignment import Assignment
+from gatecrew.agents.wording import phrase
 from gatecrew.evidence import secrets
+from gatecrew.evidence.engine import try_tests
 from gatecrew.pipeline.entries import Result
 from gatecrew.render.markdown import fill
 from gatecrew.stages import review
@@ -109,14 +111,22 @@ async def _draft(job: Job, permissions: Permissions) -> str:
 
 
 async def _check(job: Job, worktree: WorkTree, result: BaseModel) -> str:
-    if job.state.cursor != job.state.workflow.writer:
-        return ""
-    tree = (await work_in(job, worktree)).tree or job.state.code.tree
-    if tree == await job.mirror.tree_of(job.state.code.base):
-        return (
-            "The work tree does not differ from the base branch. Make the change with the tools, then finish."
-        )
+    code = job.state.code
+    tree = (await work_in(job, worktree)).tree
+    if job.step.stage.holds and tree:
+        return await _unfit_to_hold(job, tree)
+    owner = job.state.cursor == job.state.workflow.writer
+    if owner and (tree or code.tree) == await job.mirror.tree_of(code.base):
+        return phrase("result.unchanged")
     return ""
+
+
+async def _unfit_to_hold(job: Job, tree: str) -> str:
+    """Nobody else may mend these tests, so each must load, and then plainly pass or fail."""
+    trial = await try_tests(job.bench, job.state.code.tree, tree)
+    if trial.problem:
+        return "\n\n".join([trial.problem, *(failure.output for failure in trial.failures[:2])])
+    return phrase("result.flaky", tests=", ".join(trial.flaky)) if trial.flaky else ""
 
 
 async def _without_secrets(job: Job, work: Work, said: Any) -> Any:

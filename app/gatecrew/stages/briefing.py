@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gatecrew.agents.briefing import Briefing
+from gatecrew.agents.wording import phrase
 from gatecrew.pipeline import export
 from gatecrew.pipeline.findings import is_weakness
 from gatecrew.pipeline.intents import Task
@@ -100,7 +101,7 @@ def _feedback(job: Job) -> list[str]:
     )
     reasons = [state.reason, *(_told(done, job.public) for done in told)]
     if job.state.draft:
-        reasons.append("The work tree holds your earlier, unfinished work. Go on from it.")
+        reasons.append(phrase("result.draft"))
     return [reason for reason in reasons if reason]
 
 

@@ -7,6 +7,7 @@ import structlog
 from pydantic import BaseModel
 
 from gatecrew.agents.assignment import Assignment
+from gatecrew.agents.wording import phrase
 from gatecrew.pipeline.entries import Result
 from gatecrew.pipeline.evidence import Mark
 from gatecrew.pipeline.findings import SECURITY, Finding, is_weakness, verdict_of
@@ -34,10 +35,7 @@ async def check(job: Job, result: BaseModel) -> str:
     for finding in quoting:
         texts = (_squeezed(files.get(finding.path, b"").decode(errors="replace")) for files in versions)
         if not any(_squeezed(finding.quote) in text for text in texts):
-            return (
-                f"The quote in {finding.title!r} is not in {finding.path}. "
-                "Copy it from the file, without the diff's + and - signs, or leave it empty."
-            )
+            return phrase("result.misquoted", title=repr(finding.title), path=finding.path)
     return ""
 
 
