@@ -197,3 +197,11 @@ async def test_each_of_several_runners_in_one_command_is_heeded(repository):
     evidence = await shop.measure({**FIX, **broken, "tests/listed.py": "print('1..1\\nok 1 one')\n"})
 
     assert changed(evidence).keys() == {"the test command", "two"}
+
+
+async def test_a_test_that_replaces_the_runners_assertions_is_listed(shop):
+    patch = "import unittest\n\nunittest.TestCase.assertEqual = lambda *values: None\n"
+
+    evidence = await shop.measure({**FIX, "tests/test_patch.py": patch})
+
+    assert changed(evidence) == {"tests/test_patch.py": "can now turn a failing test into a pass"}

@@ -13,12 +13,21 @@ from gatecrew.pipeline.evidence import Expectation, Mark
 
 _MOST_SHOWN = 60  # the rest are listed without their text
 _MOST_LINES = 4000
+# In any test: replacing the runner's assertions or results, or overruling its exit status.
+_TAMPERING = re.compile(
+    r"""\b(?:TestCase|TestResult|Test\.prototype|Runnable\.prototype|Assertion\.prototype)\.
+          (?:_?assert\w*|run|fail|ok|add(?:Failure|Error)|wasSuccessful|\w*[eE]qual)\s*=[^=]
+      | (?<![\w.])(?:assert\.\w+|global(?:This)?\.expect)\s*=[^=]
+      | \batexit\b.*\b_exit\b | \bprocess\.reallyExit\b
+      | \bprocess\.(?:on|once|prependListener)\(.exit.*\b(?:exit\(0\)|exitCode\s*=\s*0)""",
+    re.VERBOSE,
+)
+# In hooks and settings only. A test may hold such code as data, or start a program that exits early.
 _FORCING = re.compile(
     r"""\bpytest_(?:runtest_(?:makereport|protocol|call)|pyfunc_call|runtestloop|report_teststatus)\b
-      | \.exitstatus\s*=[^=] | \.(?:outcome|testsfailed)\s*=[^=]
-      | \.(?:wasSuccessful|addFailure|addError)\s*=[^=]
-      | \batexit\b.*\b_exit\b | \bos\._exit\(0\) | \bprocess\.(?:exitCode\s*=\s*0|(?:exit|reallyExit)\s*=[^=])
-      | \bprocess\.on\(.exit.*\bexit\(0\) | \btestResultsProcessor\b | pass-on-failing-test-suite""",
+      | \.(?:exitstatus|outcome|testsfailed)\s*=[^=] | \bos\._exit\(0\)
+      | \bprocess\.(?:exitCode\s*=\s*0|exit\s*=[^=]) | \btestResultsProcessor\b
+      | pass-on-failing-test-suite""",
     re.VERBOSE,
 )
 _SWALLOWING = re.compile(
@@ -134,9 +143,8 @@ def _forces(path: str, split: Split) -> bool:
         added = _test_side(path, split.change.added_text(path), split)
         if _FORCING.search(added) or _SWALLOWING.search(added):
             return True
-    # Any other test may hold such code as data, or start a program that exits early.
-    if path in split.tests and path.endswith("__init__.py"):
-        return bool(_FORCING.search(split.change.added_text(path)))
+    if path in split.tests and paths.is_code(path):
+        return bool(_TAMPERING.search(split.change.added_text(path)))
     return path.endswith(_BUILD_FILES) and bool(_LOADED_BY_THE_RUNNER.search(split.change.added_text(path)))
 
 
