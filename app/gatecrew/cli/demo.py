@@ -194,7 +194,7 @@ async def _poll(look: Callable[[], Awaitable[T]], reached: Callable[[T], bool]) 
     while True:
         if reached(seen := await look()):
             return seen
-        await asyncio.sleep(0.02)
+        await asyncio.sleep(0.05)
 
 
 def _awaits_a_person(answered: int, state: State) -> bool:

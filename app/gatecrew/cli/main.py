@@ -1,5 +1,7 @@
 """The `gatecrew` command. Each subcommand is imported only when it is called."""
 
+import atexit
+import gc
 import sys
 
 from cyclopts import App, CycloptsError
@@ -20,6 +22,9 @@ for example, summary in {
 
 def main() -> None:
     """Exits with 0 for yes, 1 for no, and 2 for could not tell or bad usage."""
+    # Imports make many objects and little garbage. Collecting as often as usual costs a tenth of a short command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app(exit_on_error=False)
     except CycloptsError:

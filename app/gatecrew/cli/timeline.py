@@ -20,7 +20,7 @@ from gatecrew.render.defuse import one_line
 from gatecrew.render.words import cost
 from gatecrew.store.ledgers import Ledgers
 
-_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.1
 _BAD = ("failed", "unproven", "error")
 
 
