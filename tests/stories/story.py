@@ -65,11 +65,11 @@ class Story:
         self.repo = self.issue = self.maintainer = None
         self._seen = set()
 
-    def create(self, files=(), *, settings="", **options):
+    def create(self, files=(), *, settings="", mutants=False, **options):
         """Each repository has its own owner, and so its own rate limits."""
         if "source" not in options and files is not None:
             files = {**sample()["files"], **dict(files)}
-            files[".github/gatecrew.yml"] += settings
+            files[".github/gatecrew.yml"] += settings + ("" if mutants else "timeouts: {mutation: 0.001}\n")
         self.repo = self.github.create_repository(f"acme-{next(_owners)}/shop", files or None, **options)
         self.repo.protect(required_checks=[VERDICT], pinned=True)
         self.maintainer = self.repo.person("maintainer", "write")

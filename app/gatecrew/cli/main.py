@@ -4,9 +4,13 @@ import atexit
 import gc
 import sys
 
-from cyclopts import App, CycloptsError
+from cyclopts import App, CycloptsError, Parameter
 
-app = App(name="gatecrew", help="Label an issue; get a pull request whose claims were checked by the host.")
+app = App(
+    name="gatecrew",
+    help="Label an issue; get a pull request whose claims were checked by the host.",
+    default_parameter=Parameter(negative=()),
+)
 # A command's own docstring describes its parameters. The rest is here, so that `--help` imports nothing.
 for example, summary in {
     "serve --host 0.0.0.0 --port 8000": "Run the GitHub App, with settings from the environment or `.env`.",

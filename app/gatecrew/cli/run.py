@@ -8,9 +8,7 @@ import sys
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import Annotated
 
-from cyclopts import Parameter
 from rich.console import Console
 
 from gatecrew.agents.loop import ModelPlayer
@@ -44,7 +42,6 @@ from gatecrew.store.ledgers import Ledgers
 from gatecrew.store.runs import Run, Runs
 from gatecrew.workspace.mirror import Author, Remote
 
-Switch = Annotated[bool, Parameter(negative="")]
 _AUTHOR = Author("gatecrew", "gatecrew@localhost")
 
 
@@ -54,8 +51,8 @@ def run(
     *,
     repo: Path = Path(),
     workflow: str = library.DEFAULT,
-    json: Switch = False,
-    no_sandbox: Switch = False,
+    json: bool = False,
+    no_sandbox: bool = False,
 ) -> None:
     """Exits with 0 if all passed, 2 if the run was stopped by a fault or its budget, and 1 otherwise.
 

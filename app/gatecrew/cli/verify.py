@@ -2,18 +2,13 @@
 
 import asyncio
 import gc
-import hashlib
-import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-from cyclopts import Parameter
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from gatecrew.pipeline.evidence import Evidence
 
-Switch = Annotated[bool, Parameter(negative="")]
 _EXIT_STATUS = {"proven": 0, "no_code_change": 0, "error": 2}
 
 
@@ -22,15 +17,11 @@ def verify(
     base: str,
     repo: Path = Path(),
     head: str | None = None,
-    json: Switch = False,
-    quick: Switch = False,
-    no_sandbox: Switch = False,
+    json: bool = False,
+    quick: bool = False,
+    no_sandbox: bool = False,
 ) -> None:
-    """Measure the evidence for any change. Needs no model, and leaves the checkout untouched.
-
-    Example: gatecrew verify --base main
-
-    Exits with 0 if the change is proven or holds no code, 2 if that could not be told, and 1 otherwise.
+    """Exits with 0 if the change is proven or holds no code, 2 if that could not be told, and 1 otherwise.
 
     Parameters
     ----------
@@ -68,18 +59,13 @@ def verify(
 
 
 async def _measure(repo: Path, base: str, head: str | None, quick: bool, unboxed: bool) -> "Evidence":
+    from gatecrew.cli.local import workspace_of
     from gatecrew.evidence.bench import Bench
     from gatecrew.evidence.engine import measure
     from gatecrew.evidence.local import Checkout
-    from gatecrew.settings.sandbox import SandboxSettings
-    from gatecrew.settings.storage import StorageSettings
-    from gatecrew.workspace.sandbox import no_sandbox, open_sandbox
-    from gatecrew.workspace.site import Workspace
 
-    checkout, settings = await Checkout.at(repo), SandboxSettings.load()
-    sandbox = no_sandbox(settings) if unboxed else await open_sandbox(settings, serving=False)
-    name = hashlib.sha256(os.fsencode(checkout.top)).hexdigest()[:16]
-    workspace = await Workspace.open(StorageSettings.load().data_dir / "verify" / name, sandbox)
+    checkout = await Checkout.at(repo)
+    workspace = await workspace_of(checkout, sandboxed=not unboxed)
     mirror = workspace.mirror
     trusted, tip = await checkout.commit(base, mirror), await checkout.commit(head or "HEAD", mirror)
     tree = tip if head else await checkout.working_tree(tip, mirror)

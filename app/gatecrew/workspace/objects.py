@@ -6,14 +6,18 @@ import tempfile
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import TypeVar
 
 from gatecrew.workspace.disk import in_thread, remove
 from gatecrew.workspace.git import GitError, git
 from gatecrew.workspace.paths import PathRefused, is_plain
 
+K = TypeVar("K")
+V = TypeVar("V")
 FILE, EXECUTABLE, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
 OBJECT_ID = re.compile(r"[0-9a-f]{40}")
-_LISTINGS_KEPT = 4
+_LISTINGS_KEPT = 6
+_ANSWERS_KEPT = 256
 
 # A path's mode and object id, as "100644 e69de29...". One string, since a tree may hold 100,000.
 Entry = str
@@ -31,10 +35,20 @@ def nul_ended(lines: Iterable[str]) -> bytes:
     return os.fsencode("".join(f"{line}\0" for line in lines))
 
 
+def _keep(kept: dict[K, V], key: K, value: V, most: int = _ANSWERS_KEPT) -> V:
+    kept[key] = value
+    if len(kept) > most:
+        del kept[next(iter(kept))]
+    return value
+
+
 class Objects:
     def __init__(self, path: Path) -> None:
         self.path = path
+        # An object never changes, so what was read by its id stays true.
         self._listings: dict[str, Mapping[str, Entry]] = {}
+        self._trees: dict[str, str] = {}
+        self._matches: dict[tuple[str, ...], Mapping[str, Entry]] = {}
 
     @asynccontextmanager
     async def spare(self) -> AsyncIterator[Path]:
@@ -51,8 +65,12 @@ class Objects:
             yield {"GIT_INDEX_FILE": str(folder / "index"), "GIT_WORK_TREE": str(work_tree or folder)}
 
     async def tree_of(self, commit: str) -> str:
-        reply = await git(self.path, "rev-parse", "--verify", "--end-of-options", f"{commit}^{{tree}}")
-        return reply.text
+        if tree := self._trees.get(commit):
+            return tree
+        tree = (await git(self.path, "rev-parse", "--verify", "--end-of-options", f"{commit}^{{tree}}")).text
+        if OBJECT_ID.fullmatch(commit):
+            _keep(self._trees, commit, _keep(self._trees, tree, tree))
+        return tree
 
     async def entries(self, tree: str) -> Mapping[str, Entry]:
         listing = self._listings.pop(tree, None)
@@ -60,19 +78,20 @@ class Objects:
             reply = await git(self.path, "ls-tree", "-r", "-z", "--end-of-options", tree)
             rows = (row.partition("\t") for row in reply.fields)
             listing = await in_thread(lambda: {path: about[:7] + about[-40:] for about, _, path in rows})
-        if OBJECT_ID.fullmatch(tree):
-            self._listings = dict([*self._listings.items(), (tree, listing)][-_LISTINGS_KEPT:])
-        return listing
+        return _keep(self._listings, tree, listing, _LISTINGS_KEPT) if OBJECT_ID.fullmatch(tree) else listing
 
     async def matching(self, tree: str, patterns: Sequence[str]) -> dict[str, Entry]:
         """The entries that gitignore-style `patterns` match."""
         if not patterns:
             return {}
+        key = (await self.tree_of(tree), *patterns)
+        if key in self._matches:
+            return dict(self._matches[key])
         async with self._index() as env:
             await git(self.path, "read-tree", "--end-of-options", tree, env=env)
             excludes = (f"--exclude={pattern}" for pattern in patterns)
             reply = await git(self.path, "ls-files", "-z", "--stage", "--ignored", "-c", *excludes, env=env)
-        return {row[50:]: row[:47] for row in reply.fields}
+        return dict(_keep(self._matches, key, {row[50:]: row[:47] for row in reply.fields}))
 
     async def sizes(self, ids: Iterable[str]) -> dict[str, int]:
         """Leaves out the objects that are not here."""
@@ -113,7 +132,8 @@ class Objects:
         async with self._index() as env:
             await git(self.path, "read-tree", "--end-of-options", tree, env=env)
             await self._stage(edits, env)
-            return (await git(self.path, "write-tree", env=env)).text
+            made = (await git(self.path, "write-tree", env=env)).text
+        return _keep(self._trees, made, made)
 
     async def check_out(self, entries: Mapping[str, Entry], folder: Path) -> None:
         if entries:

@@ -10,8 +10,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import structlog
-
 from gatecrew.pipeline.value import Problem
 from gatecrew.settings.sandbox import SandboxSettings
 from gatecrew.settings.storage import StorageSettings
@@ -21,8 +19,6 @@ from gatecrew.workspace.process import Launch, Output, Ran, supervise
 from gatecrew.workspace.system import System, survey
 
 __all__ = ["Job", "NoSandbox", "Ran", "Sandbox", "no_sandbox", "open_sandbox"]
-
-log = structlog.get_logger()
 
 PROXY_PORT = 18080
 _LONGEST_COMMAND = 120_000  # Linux takes 128 KiB in one argument
@@ -220,5 +216,9 @@ async def open_sandbox(settings: SandboxSettings, *, serving: bool) -> Sandbox:
         fix = next(fix for symptom, fix in _FIXES.items() if symptom in ran.output)
         raise NoSandbox(f"The sandbox does not start here ({ran.output.strip() or ran.stopped}). {fix}")
     if serving and os.geteuid() == 0 and not sandbox.capped:
-        log.warning("As root with no pids cgroup, only polling limits processes. Run as an ordinary user.")
+        import structlog  # a tenth of the start of `verify`, which logs nothing
+
+        structlog.get_logger().warning(
+            "As root with no pids cgroup, only polling limits processes. Run as an ordinary user."
+        )
     return sandbox
