@@ -7,6 +7,8 @@ import threading
 from collections import Counter
 from pathlib import Path
 
+import pytest
+
 from gatecrew.simulator.model import stall
 from tests.stories.server import eventually
 from tests.stories.story import FIX, MISTAKE, VERDICT, answer, finding, writing
@@ -67,6 +69,7 @@ def parts_on_record(story):
     return Counter(name.split("-")[1] if "-" in name else name for name in names)
 
 
+@pytest.mark.slow
 def test_a_kill_in_each_stage_doubles_nothing(own_story):
     story = own_story()
     killer = Killer(story)
@@ -192,6 +195,7 @@ def test_retry_adopts_the_branch_when_the_database_is_lost(own_story):
     story.maintainer.merge(pull)
 
 
+@pytest.mark.slow
 def test_ctrl_c_in_mid_stage_is_quiet_and_the_run_goes_on_afterwards(own_story):
     story = own_story()
     story.crew.on("spec", stall(), times=1)

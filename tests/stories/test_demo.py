@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.stories.server import clean_environment
 from tests.stories.story import FIX
 
@@ -34,6 +36,7 @@ def test_the_demo_tells_the_whole_story_and_leaves_the_branch(tmp_path):
     assert (branch / "shop.py").read_text() == FIX["write"]["shop.py"]
 
 
+@pytest.mark.slow
 def test_without_a_sandbox_the_scripted_demo_says_so_and_goes_on(tmp_path):
     (tmp_path / "bwrap").write_text(
         "#!/bin/sh\necho 'bwrap: No permissions to create a new namespace' >&2\nexit 1\n"

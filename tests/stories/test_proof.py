@@ -64,6 +64,7 @@ def test_a_declared_refactoring_needs_no_new_test(story):
 
 
 def test_the_adversary_gets_the_gaps_and_its_failing_test_sends_the_work_back(story):
+    story.create(mutants=True)
     floored = WITH_GAP.replace("sum(prices) - SHIPPING", "max(0, sum(prices) - SHIPPING)")
     story.crew.rounds = [writing({"shop.py": WITH_GAP}), writing({"shop.py": floored})]
     story.crew.on("adversary", probing("self.assertEqual([refund([100]), refund([500])], [0, 5])"), round=1)

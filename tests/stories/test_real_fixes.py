@@ -23,9 +23,9 @@ def package_cache():
 @pytest.mark.parametrize(
     ("name", "proof"),
     [
-        ("click-8.1.3", "test_invalid_flag_combinations"),
+        pytest.param("click-8.1.3", "test_invalid_flag_combinations", marks=pytest.mark.slow),
         ("schedule-1.2.1", "test_at_timezone"),
-        ("shell-quote-1.8.2", "empty strings"),
+        pytest.param("shell-quote-1.8.2", "empty strings", marks=pytest.mark.slow),
     ],
 )
 def test_a_real_fix_goes_from_label_to_merge(own_story, tmp_path, name, proof):
