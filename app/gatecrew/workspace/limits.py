@@ -2,6 +2,7 @@
 
 import os
 import signal
+import stat
 import time
 import uuid
 from collections.abc import Sequence
@@ -98,16 +99,19 @@ class Watch:
             return "processes"
         if resident > self._settings.sandbox_memory and _shared_out(family) > self._settings.sandbox_memory:
             return "memory"
-        return "disk" if self._disk_full(suspect=time.monotonic() > self._measure_at) else ""
+        # Runners such as pytest catch what a test prints in a file with no name.
+        if any(file.st_size > self._settings.sandbox_output for file in _nameless(family, ("1", "2"))):
+            return "output"
+        return "disk" if self._disk_full(family, suspect=time.monotonic() > self._measure_at) else ""
 
     def passed_at_end(self, status: int, output: str) -> Limit:
         """A command may die of a limit between two looks."""
         if self._cap and self._cap.reached():
             return "processes"
         suspect = status == 128 + signal.SIGXFSZ or "File too large" in output or "File size limit" in output
-        return "disk" if self._disk_full(suspect=suspect) else ""
+        return "disk" if self._disk_full([], suspect=suspect) else ""
 
-    def _disk_full(self, *, suspect: bool) -> bool:
+    def _disk_full(self, family: Sequence[psutil.Process], *, suspect: bool) -> bool:
         """Adding up files is slow, so it waits until the disk's free space gives a reason."""
         free, limit = free_space(self._folders[0]), self._settings.sandbox_disk
         if free < min(_DISK_RESERVE, self._free_at_start // 2):
@@ -115,9 +119,23 @@ class Watch:
         if not suspect and self._free_when_measured - free < limit / 8:
             return False
         began = time.monotonic()
-        used = size_of(*self._folders)
+        used = size_of(*self._folders) + sum(512 * file.st_blocks for file in _nameless(family))
         self._free_when_measured, self._measure_at = free, began + 1 + 50 * (time.monotonic() - began)
         return used >= limit
+
+
+def _nameless(family: Sequence[psutil.Process], descriptors: Sequence[str] = ()) -> list[os.stat_result]:
+    """Files that were deleted but are still open. They take up space, and no folder shows them."""
+    found = {}
+    for process in family:
+        folder = Path(f"/proc/{process.pid}/fd")
+        with suppress(OSError):
+            for link in [folder / number for number in descriptors] or folder.iterdir():
+                with suppress(OSError):
+                    file = link.stat()
+                    if stat.S_ISREG(file.st_mode) and not file.st_nlink:
+                        found[file.st_dev, file.st_ino] = file
+    return list(found.values())
 
 
 def _shared_out(family: Sequence[psutil.Process]) -> int:
