@@ -9,6 +9,9 @@ from gatecrew.evidence.reports.files import records
 _GO: dict[str, Status] = {"run": "failed", "pass": "passed", "fail": "failed", "skip": "skipped"}
 _CARGO: dict[str, Status] = {"ok": "passed", "ignored": "skipped"}
 _MINITEST: dict[str, Status] = {".": "passed", "S": "skipped"}
+_MINITEST_BEGINS = re.compile(  # a name may hold ` = ` too
+    r"^([^#\n]{1,300})#(test_.{1,500}?(?= = [\d.]+ s = .$)|test_.{1,500}?) = ", re.MULTILINE
+)
 
 
 def go(output: str) -> Reading | None:
@@ -69,11 +72,16 @@ def minitest(output: str) -> Reading | None:
     for section in re.split(r"^(?: *\d+\) )?(?:Failure|Error):\n", output, flags=re.MULTILINE)[1:]:
         title, _, message = section.partition("\n")
         messages[title.rpartition(" [")[0] or title.removesuffix(":")] = cut(message, 4000)
-    results = []
-    for found in re.finditer(r"^([^#\n]{1,300})#(test_.{1,500}?) = [\d.]+ s = (.)$", output, re.MULTILINE):
-        test = f"{found[1]}#{found[2]}"
-        name = re.sub(r"^test_\d{4}_", "", found[2])
-        status = _MINITEST.get(found[3], "failed")
-        results.append(Result(f"{found[1]}#{name}", status, name=name, message=messages.get(test, "")))
     finished = bool(re.search(r"^\d+ runs, ", output, re.MULTILINE))
+    results, pieces = [], _MINITEST_BEGINS.split(output)[1:]
+    for at in range(0, len(pieces), 3):
+        group, test, rest = pieces[at : at + 3]
+        name = re.sub(r"^test_\d{4}_", "", test)
+        # What a test prints comes between its name and its mark.
+        if marks := re.findall(r"\d s = (.)$", rest.partition("\nFinished in ")[0], re.MULTILINE):
+            status, message = _MINITEST.get(marks[-1], "failed"), messages.get(f"{group}#{test}", "")
+            results.append(Result(f"{group}#{name}", status, name=name, message=message))
+        elif not finished and at + 3 == len(pieces):
+            message = "The run ended while this test was running."
+            results.append(Result(f"{group}#{name}", "failed", name=name, message=message))
     return Reading(numbered(results), finished) if results else None
