@@ -1,7 +1,7 @@
 # Each target sets up what it needs, and says what it installs. ARGS is passed on: make demo ARGS="--model M"
 BIN := .venv/bin
 
-.PHONY: help demo serve test test-slow lint environment sandbox test-tools
+.PHONY: help demo serve test test-slow lint environment sandbox test-tools toolchains
 
 help:
 	@echo "make demo       play the whole story offline, against a simulated GitHub"
@@ -15,8 +15,8 @@ demo serve: environment sandbox
 test: environment test-tools
 	$(BIN)/pytest -n auto --maxprocesses 8 $(ARGS)
 
-test-slow: environment test-tools
-	$(BIN)/pytest -n 2 -m slow --timeout 1800 $(ARGS)
+test-slow: environment test-tools toolchains
+	$(BIN)/pytest -n 2 --dist loadgroup -m slow --timeout 1800 $(ARGS)
 
 lint: environment
 	$(BIN)/ruff check .
@@ -32,3 +32,6 @@ sandbox:
 
 test-tools:
 	@sh scripts/system-packages.sh bwrap socat rg prlimit node npm
+
+toolchains:
+	@sh scripts/toolchains.sh

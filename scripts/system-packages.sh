@@ -1,10 +1,14 @@
 #!/bin/sh
 # Installs the packages that provide the named programs, where missing. If it cannot, it says so and goes on.
+# `package=path` names a package that is missing unless a file matches that path.
 set -u
 
 missing=""
 for program in "$@"; do
-    command -v "$program" >/dev/null || missing="$missing $program"
+    case $program in
+        *=*) ls -d ${program#*=} >/dev/null 2>&1 || missing="$missing ${program%%=*}" ;;
+        *) command -v "$program" >/dev/null || missing="$missing $program" ;;
+    esac
 done
 [ -n "$missing" ] || exit 0
 
@@ -26,6 +30,10 @@ for program in $missing; do
     case "$program:$installer" in
         bwrap:*) package=bubblewrap ;;
         rg:*) package=ripgrep ;;
+        go:apt-get) package=golang-go ;;
+        mvn:*) package=maven ;;
+        javac:apt-get) package=default-jdk-headless ;;
+        bundle:apt-get) package=ruby-bundler ;;
         node:*) package=nodejs ;;
         prlimit:apk) package=util-linux-misc ;;
         prlimit:*) package=util-linux ;;
