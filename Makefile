@@ -1,5 +1,7 @@
 # Each target sets up what it needs, and says what it installs. ARGS is passed on: make demo ARGS="--model M"
 BIN := .venv/bin
+# The tests start gatecrew many times, and without bytecode each start compiles it again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: help demo serve test test-slow lint environment sandbox test-tools toolchains
 
@@ -13,7 +15,7 @@ demo serve: environment sandbox
 	@$(BIN)/gatecrew $@ $(ARGS)
 
 test: environment test-tools
-	$(BIN)/pytest -n auto --maxprocesses 8 $(ARGS)
+	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal $(ARGS)
 
 test-slow: environment test-tools toolchains
 	$(BIN)/pytest -n 2 --dist loadgroup -m slow --timeout 1800 $(ARGS)

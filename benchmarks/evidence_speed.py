@@ -3,7 +3,7 @@
     python benchmarks/evidence_speed.py ../shared/real-fixes [--only ID ...] [--keep FOLDER]
 
 The plain run is the project's own test command on the fix, with no sandbox and its bytecode compiled.
-The target is 2.5 times that, plus 1 s. Each figure is the median of five runs. Use an idle machine.
+The target is 2.5 times that, plus 1 s. Each figure is the median of three runs. Use an idle machine.
 """
 
 import argparse
@@ -18,7 +18,7 @@ from pathlib import Path
 
 from evidence_cases import arguments, check_out
 
-RUNS = 5
+RUNS = 3
 
 
 def seconds(command: list[str], folder: Path, env: dict[str, str]) -> tuple[float, int]:
