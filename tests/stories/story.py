@@ -66,7 +66,7 @@ class Story:
         self._seen = set()
 
     def create(self, files=(), *, settings="", mutants=False, **options):
-        """Each repository has its own owner, and so its own rate limits. Mutants take most of a round's time."""
+        """Each repository has its own owner, and so its own rate limits. Mutants are slow, so optional."""
         if "source" not in options and files is not None:
             files = {**sample()["files"], **dict(files)}
             files[".github/gatecrew.yml"] += settings + ("" if mutants else "timeouts: {mutation: 0.001}\n")

@@ -26,7 +26,7 @@ for example, summary in {
 
 def main() -> None:
     """Exits with 0 for yes, 1 for no, and 2 for could not tell or bad usage."""
-    # Imports make many objects and little garbage. Collecting as often as usual costs a tenth of a short command.
+    # Imports make many objects and little garbage. The usual rate of collection slows a short command.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     try:
