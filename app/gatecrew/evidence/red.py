@@ -1,6 +1,7 @@
 """Which of the change's tests fail on the old code and pass on the new, and whether that shows anything."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from gatecrew.evidence.change import Split
@@ -28,6 +29,7 @@ _DEFINES = (
     r"(?:def|class|function|const|let|var|import|as|attr_\w+)\s+:?(?:self\.)?{0}\b"
     r"|\b{0}[\"']?\s*(?:[:=](?!=)|\(.*\{{)"
 )
+_DECLARED = re.compile(rb"\b(?:(?:def|class|function|export +(?:const|let|var)) +|exports\.)(\w+)")
 _CRASH = re.compile(
     r"(?m)^(?:E +|name: ')?(?![\w.:]*(?:Assertion|Expectation))[\w.:]+(?:Error|Exception|Exit|Iteration)\b"
     r"|^operator: error|^panic: |^Error: (?!expect|Snapshot)|^name: 'Error'"
@@ -51,7 +53,12 @@ def red_tests(old_code: Outcome, new: Outcome, baseline: Outcome, split: Split) 
         for result in old_code.failed
         if not (result.load or result.unreached) and new.passes(result) and _is_own(result, baseline, split)
     ]
-    sure = [result for result in failed if not _lacks_a_name(result.message, added)]
+    names = _declared(split.change.new, split) - _declared(split.change.old, split)
+    sure = [
+        result
+        for result in failed
+        if not (_lacks_a_name(result.message, added) or _crashed_using(names, result, split))
+    ]
     broke = not old_code.finished or any(result.load for result in old_code.failed) or not old_code.itemized
     absent = [
         result
@@ -91,6 +98,16 @@ def _lacks_a_name(message: str, added: str) -> bool:
     return bool(_NOT_THERE.search(_without_listing(message))) or any(
         re.search(_DEFINES.format(name), added) for name in names
     )
+
+
+def _declared(files: Mapping[str, bytes], split: Split) -> set[str]:
+    return {name.decode() for path in split.source for name in _DECLARED.findall(files.get(path, b""))}
+
+
+def _crashed_using(new_names: set[str], result: Result, split: Split) -> bool:
+    """A library that is handed a missing name, as React is a component, complains in words of its own."""
+    written = definition(result, split.new_files) if new_names and not is_refusal(result) else None
+    return written is not None and not new_names.isdisjoint(written.tokens)
 
 
 def _without_listing(message: str) -> str:
