@@ -215,7 +215,7 @@ async def test_stages_run_side_by_side(workspace, origin):
 
 
 SERVER = """
-import pathlib, sys, uvloop
+import asyncio, pathlib, sys
 from gatecrew.settings.sandbox import SandboxSettings
 from gatecrew.workspace.sandbox import open_sandbox
 from gatecrew.workspace.site import Workspace
@@ -226,7 +226,7 @@ async def main(folder, head):
     async with workspace.tree(head) as work:
         await work.run("echo 2 > a; flock started sleep 100", timeout=200)
 
-uvloop.run(main(*sys.argv[1:]))
+asyncio.run(main(*sys.argv[1:]))
 """
 
 

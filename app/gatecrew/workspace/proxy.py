@@ -185,7 +185,7 @@ async def _read_request(reader: StreamReader) -> h11.Request:
 
 async def _relay(client: Streams, server: Streams) -> None:
     async def pour(reader: StreamReader, writer: StreamWriter) -> None:
-        with suppress(OSError, RuntimeError):  # uvloop raises the latter for a closed connection
+        with suppress(OSError, RuntimeError):  # the latter, for a write after the end of the stream
             while data := await reader.read(2**16):
                 writer.write(data)
                 await writer.drain()
