@@ -52,8 +52,8 @@ FORMATS = {
         "src/a.py",
         '{path}:{line}: error: Name "{name}" is unknown  [name-defined]\n{path}:{line}: note: Hm',
     ),
-    "pyright": ("/work/src/a.py", '  {path}:{line}:5 - error: "{name}" is not defined'),
-    "eslint": ("/work/src/my file.js", "\n{path}\n  {line}:7   error  '{name}' is not defined   no-undef"),
+    "pyright": ("/repo/src/a.py", '  {path}:{line}:5 - error: "{name}" is not defined'),
+    "eslint": ("/repo/src/my file.js", "\n{path}\n  {line}:7   error  '{name}' is not defined   no-undef"),
     "tsc": ("src/a.ts", "{path}({line},3): error TS2304: Cannot find name '{name}'."),
     "go vet": ("./src/a.go", "# shop/src\nvet: {path}:{line}:2: undefined: {name}"),
     "clippy": (
@@ -64,7 +64,7 @@ FORMATS = {
         "src/Rakefile",
         "{path}:{line}:1: W: Lint/UselessAssignment: Useless - {name}.\n{name} = 1\n^^^",
     ),
-    "maven": ("/work/src/A.java", "[ERROR] {path}:[{line},9] cannot find symbol {name}"),
+    "maven": ("/repo/src/A.java", "[ERROR] {path}:[{line},9] cannot find symbol {name}"),
 }
 
 
@@ -77,9 +77,9 @@ def test_shifted_lines_and_summaries_are_not_new(tool, ending):
         rows = [form.format(path=path, line=line, name=name) for name, line in lines.items()]
         return ran("\n".join([*rows, f"Found {len(rows)} errors.", ""]).replace("\n", ending))
 
-    [complaint] = new_complaints(output(old=3), output(fresh=5, old=12), root="/work").complaints
+    [complaint] = new_complaints(output(old=3), output(fresh=5, old=12), root="/repo").complaints
 
-    assert (complaint.path, complaint.line) == (path.removeprefix("./").removeprefix("/work/"), 5)
+    assert (complaint.path, complaint.line) == (path.removeprefix("./").removeprefix("/repo/"), 5)
     assert "fresh" in complaint.message
     assert new_complaints(output(old=3, mended=4), output(old=12)) == Lint()
 
