@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from functools import cache
+from types import GenericAlias
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, Field, StringConstraints, create_model, model_validator
 from ruamel.yaml import YAML
 
 from gatecrew.agents.wording import PROMPTS, phrase
-from gatecrew.pipeline.findings import Finding
+from gatecrew.pipeline.findings import Claim
 from gatecrew.pipeline.value import Problem, Value
 from gatecrew.settings.model import Tier
 
@@ -23,16 +24,26 @@ class Role(Value):
     text: str
 
 
-class TaskKind(Value):
-    """Each mapping goes from a field of the result to its description."""
+class Fields(Value):
+    """Each mapping goes from a field of a result to its description."""
 
+    flags: Mapping[str, str] = {}
+    lists: Mapping[str, str] = {}
+    texts: Mapping[str, str] = {}
+
+
+class Records(Fields):
+    """A list in a result, whose items have these fields."""
+
+    about: str
+
+
+class TaskKind(Fields):
     name: str
     title: str
     tier: Tier | None = None
     """Takes the place of the role's tier."""
-    flags: Mapping[str, str] = {}
-    lists: Mapping[str, str] = {}
-    texts: Mapping[str, str] = {}
+    records: Mapping[str, Records] = {}
     requires: Mapping[str, str] = {}
     """For a flag, the list that may not be empty when it is set."""
     findings: bool = False
@@ -104,13 +115,24 @@ def result_type(task: TaskKind) -> type[BaseModel]:
     fields: dict[str, Any] = {"headline": (Headline, Field(description=phrase("result.headline")))}
     if task.findings:
         # No default: an answer that leaves the findings out must not read as a pass.
-        fields["findings"] = (list[Finding], Field(max_length=50))
+        fields["findings"] = (list[Claim], Field(max_length=50))
     else:
         fields["document"] = (Document, Field(description=phrase("result.document")))
-    for name, description in task.flags.items():
-        fields[name] = (bool, Field(description=description))
-    for name, description in task.lists.items():
-        fields[name] = (list[Item], Field(default=[], max_length=40, description=description))
-    for name, description in task.texts.items():
-        fields[name] = (str, Field(max_length=2000, description=description))
-    return create_model(task.title.replace(" ", ""), __base__=Result, **fields)
+    for name, records in task.records.items():
+        item = create_model(name.capitalize(), __base__=Value, **_declared(records))
+        fields[name] = (
+            GenericAlias(list, item),
+            Field(default=[], max_length=100, description=records.about),
+        )
+    return create_model(task.title.replace(" ", ""), __base__=Result, **fields, **_declared(task))
+
+
+def _declared(shape: Fields) -> dict[str, Any]:
+    return {
+        **{name: (str, Field(max_length=2000, description=about)) for name, about in shape.texts.items()},
+        **{name: (bool, Field(description=about)) for name, about in shape.flags.items()},
+        **{
+            name: (list[Item], Field(default=[], max_length=40, description=about))
+            for name, about in shape.lists.items()
+        },
+    }

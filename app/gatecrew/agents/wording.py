@@ -12,12 +12,12 @@ PROMPTS = files("gatecrew") / "prompts"
 
 @cache
 def _phrases() -> dict[str, dict[str, str]]:
-    phrases: dict[str, dict[str, str]] = YAML(typ="safe").load((PROMPTS / "phrases.yml").read_bytes())
-    return phrases
+    files = (YAML(typ="safe").load(file.read_bytes()) for file in (PROMPTS / "phrases").iterdir())
+    return {section: phrases for file in files for section, phrases in file.items()}
 
 
 def phrase(key: str, /, **values: object) -> str:
-    """The text under `section.name` in prompts/phrases.yml."""
+    """The text under `section.name` in prompts/phrases/."""
     section, name = key.split(".")
     return _phrases()[section][name].format(**values)
 

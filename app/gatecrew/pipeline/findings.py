@@ -33,7 +33,7 @@ LENSES = ("code", SECURITY, "performance", "fidelity")
 Verdict = Literal["pass", "pass_with_notes", "needs_work", "security_fail"]
 
 
-class Finding(Value):
+class Claim(Value):
     category: Category
     severity: Literal["blocker", "minor", "nit"] = Field(
         description="blocker: a careful maintainer would not merge this. minor: worth fixing. nit: taste."
@@ -50,6 +50,10 @@ class Finding(Value):
     @property
     def blocks(self) -> bool:
         return self.severity == "blocker"
+
+
+class Finding(Claim):
+    pass
 
 
 def is_weakness(lens: str, finding: Finding) -> bool:

@@ -117,7 +117,7 @@ async def _check(job: Job, worktree: WorkTree, result: BaseModel) -> str:
         return await _unfit_to_hold(job, tree)
     owner = job.state.cursor == job.state.workflow.writer
     if owner and (tree or code.tree) == await job.mirror.tree_of(code.base):
-        return phrase("result.unchanged")
+        return phrase("stage.unchanged")
     return ""
 
 
@@ -126,7 +126,7 @@ async def _unfit_to_hold(job: Job, tree: str) -> str:
     trial = await try_tests(job.bench, job.state.code.tree, tree)
     if trial.problem:
         return "\n\n".join([trial.problem, *(failure.output for failure in trial.failures[:2])])
-    return phrase("result.flaky", tests=", ".join(trial.flaky)) if trial.flaky else ""
+    return phrase("stage.flaky", tests=", ".join(trial.flaky)) if trial.flaky else ""
 
 
 async def _without_secrets(job: Job, work: Work, said: Any) -> Any:

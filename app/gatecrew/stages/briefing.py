@@ -101,7 +101,7 @@ def _feedback(job: Job) -> list[str]:
     )
     reasons = [state.reason, *(_told(done, job.public) for done in told)]
     if job.state.draft:
-        reasons.append(phrase("result.draft"))
+        reasons.append(phrase("stage.draft"))
     return [reason for reason in reasons if reason]
 
 

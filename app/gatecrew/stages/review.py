@@ -35,7 +35,7 @@ async def check(job: Job, result: BaseModel) -> str:
     for finding in quoting:
         texts = (_squeezed(files.get(finding.path, b"").decode(errors="replace")) for files in versions)
         if not any(_squeezed(finding.quote) in text for text in texts):
-            return phrase("result.misquoted", title=repr(finding.title), path=finding.path)
+            return phrase("stage.misquoted", title=repr(finding.title), path=finding.path)
     return ""
 
 

@@ -12,12 +12,6 @@ descriptions: # Sent with every request, so each word counts.
   finish: Hand in your result. This ends your work.
 
 result:
-  unchanged: The work tree does not differ from the base branch. Make the change with the tools, then finish.
-  misquoted: >-
-    The quote in {title} is not in {path}. Copy it from the file, without the diff's + and - signs, or leave
-    it empty.
-  flaky: "These tests pass or fail by chance; make them steady, or delete them: {tests}"
-  draft: The work tree holds your earlier, unfinished work. Go on from it.
   headline: The outcome, in one sentence.
   document: Markdown for people, with no top-level heading.
   requires: "{needed} may not be empty when {flag} is true"
