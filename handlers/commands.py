@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from gatecrew.handlers.visible import code_lines, unquoted, visible
 from gatecrew.pipeline.gates import GATES
 from gatecrew.pipeline.intents import CommandName
 from gatecrew.render.defuse import INVISIBLE
+from gatecrew.render.visible import code_lines, unquoted, visible
 
 
 @dataclass(frozen=True)

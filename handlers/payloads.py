@@ -4,9 +4,9 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from gatecrew.handlers.visible import visible
 from gatecrew.pipeline import intents
 from gatecrew.render.defuse import one_line
+from gatecrew.render.visible import visible
 
 Id = Annotated[int, Field(ge=0, lt=2**63)]
 # Four times GitHub's own limit, to bound the time spent parsing.

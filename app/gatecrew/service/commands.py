@@ -7,7 +7,6 @@ from gatecrew.github.errors import Gone, is_passing
 from gatecrew.github.place import Place
 from gatecrew.github.publisher import find_gate_comment
 from gatecrew.handlers.commands import help_table
-from gatecrew.handlers.visible import visible
 from gatecrew.pipeline import names
 from gatecrew.pipeline.decisions import Refusal, decide
 from gatecrew.pipeline.entries import Cancelled
@@ -16,6 +15,7 @@ from gatecrew.pipeline.intents import Command
 from gatecrew.pipeline.state import State
 from gatecrew.pipeline.value import Problem
 from gatecrew.render import views
+from gatecrew.render.visible import visible
 from gatecrew.service.adoption import take_up
 from gatecrew.service.desk import Desk, may_write
 from gatecrew.store.inbox import Reply

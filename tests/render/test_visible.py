@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gatecrew.handlers.visible import visible
+from gatecrew.render.visible import visible
 
 HIDING_PLACES = [
     *[
