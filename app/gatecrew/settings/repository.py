@@ -1,78 +1,36 @@
 """A repository's own settings: `.github/gatecrew.yml` on its default branch."""
 
-import posixpath
-import re
+from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from gatecrew.pipeline.value import Value
+from gatecrew.pipeline.gates import GATES
+from gatecrew.pipeline.value import Problem
+from gatecrew.settings.forms import (
+    Bots,
+    Command,
+    Environment,
+    Expression,
+    Names,
+    Number,
+    Patterns,
+    People,
+    Seconds,
+    Section,
+    Text,
+    folder,
+    listed,
+    named,
+)
 
 PATH = ".github/gatecrew.yml"
+PATHS = (PATH, ".github/gatecrew.yaml")
 KNOWN_SERVICES = ("postgres", "redis")
 SCANS = ("lint", "types", "audit", "complexity")
 
 
-def _one_command(value: object) -> object:
-    if isinstance(value, list) and value and all(isinstance(step, str) for step in value):
-        return " && ".join(f"{{ {step}\n}}" if re.search(r"[;\n#]|\|\|", step) else step for step in value)
-    return value
-
-
-def _seconds(value: object) -> object:
-    if not isinstance(value, str):
-        return value
-    if found := re.fullmatch(r"(\d+(?:\.\d+)?) *(s|m|min|h|)", value.strip()):
-        return float(found[1]) * {"m": 60, "min": 60, "h": 3600}.get(found[2], 1)
-    raise ValueError("write a length of time such as 90s, 10m or 2h")
-
-
-def _listed(value: object) -> object:
-    return [value] if isinstance(value, str) else value
-
-
-def _named(value: object) -> object:
-    names = _listed(value)
-    if isinstance(names, list) and all(isinstance(name, str) for name in names):
-        return {name: {} for name in names}
-    return value
-
-
-def _folder(path: str) -> str:
-    path = posixpath.normpath(path)
-    if path.startswith("/") or ".." in path.split("/") or "\\" in path:
-        raise ValueError("name a folder inside the repository, such as apps/web")
-    return "" if path == "." else path
-
-
-def _pattern(pattern: str) -> str:
-    """Git's patterns know no `./`, so one written that way would silently match nothing."""
-    if re.search(r"\\(?![ #!*?\[\]\\])", pattern):
-        raise ValueError("separate folders with `/`")
-    return pattern[1:] if pattern.startswith("./") else pattern
-
-
-def _expression(pattern: str) -> str:
-    try:
-        re.compile(pattern)
-    except re.error as error:
-        raise ValueError(f"this is not a regular expression ({error})") from None
-    return pattern
-
-
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pattern=r"^[^\x00]*$")]
-Command = Annotated[Text, BeforeValidator(_one_command)]
-Number = Annotated[float, Field(allow_inf_nan=False)]
-Seconds = Annotated[float, Field(gt=0, le=7 * 24 * 3600), BeforeValidator(_seconds)]
-Patterns = Annotated[tuple[Annotated[Text, AfterValidator(_pattern)], ...], BeforeValidator(_listed)]
-Names = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
-Environment = dict[
-    Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")],
-    Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")],
-]
-
-
-class Commands(Value):
+class Commands(Section):
     setup: Command | None = None
     """Installs what the tests need. With `audit`, the only command that has network."""
     build: Command | None = None
@@ -91,7 +49,7 @@ class Commands(Value):
         return self
 
 
-class Service(Value):
+class Service(Section):
     """A server on the sandbox's own loopback, started afresh for each run of the tests."""
 
     start: Command | None = None
@@ -106,11 +64,11 @@ def _startable(services: dict[str, Service]) -> dict[str, Service]:
     return services
 
 
-Services = Annotated[dict[Text, Service], BeforeValidator(_named), AfterValidator(_startable)]
+Services = Annotated[dict[Text, Service], BeforeValidator(named), AfterValidator(_startable)]
 
 
-class Project(Value):
-    path: Annotated[str, AfterValidator(_folder)] | None = None
+class Project(Section):
+    path: Annotated[str, AfterValidator(folder)] | None = None
     """Its folder, if that is not its name."""
     also: Patterns = ()
     """Files elsewhere that its tests depend on."""
@@ -120,7 +78,7 @@ class Project(Value):
     reports: Patterns = ()
 
 
-class Timeouts(Value):
+class Timeouts(Section):
     setup: Seconds = 1200
     test: Seconds | None = None
     """By default 30 minutes for the baseline, and for a change a minute plus ten times the baseline."""
@@ -128,16 +86,13 @@ class Timeouts(Value):
     mutation: Seconds = 120
 
 
-class EvidenceSettings(Value):
+class EvidenceSettings(Section):
+    short = "mode"
+
     mode: Literal["host", "ci"] = "host"
     checks: Names = ()
     """The CI checks to wait for."""
     wait: Seconds = 3600
-
-    @model_validator(mode="before")
-    @classmethod
-    def _short(cls, value: object) -> object:
-        return {"mode": value} if isinstance(value, str) else value
 
     @model_validator(mode="after")
     def _names_checks(self) -> Self:
@@ -146,17 +101,17 @@ class EvidenceSettings(Value):
         return self
 
 
-class Measure(Value):
+class Measure(Section):
     """A named command. It must succeed, and the number that it prints must lie within the bounds."""
 
     run: Command
-    pattern: Annotated[str, AfterValidator(_expression)] | None = None
+    pattern: Expression | None = None
     """Finds the number; by default it is the last one printed."""
     min: Number | None = None
     max: Number | None = None
 
 
-class Paths(Value):
+class Paths(Section):
     """Overrules what a path is taken for."""
 
     source: Patterns = ()
@@ -164,18 +119,53 @@ class Paths(Value):
     docs: Patterns = ()
 
 
-class Budget(Value):
+class Budget(Section):
     run_usd: Annotated[Number, Field(gt=0)] | None = None
     """Only ever lowers the operator's cap."""
 
 
-class RepositorySettings(Value):
+class Review(Section):
+    short = "mode"
+
+    mode: Literal["blocking", "advisory", "on_request"] = "blocking"
+    exempt_paths: Patterns = ()
+    exempt_bases: Names = ()
+    bots: Bots = ("dependabot[bot]", "renovate[bot]")
+    demand: Annotated[tuple[Literal["tests", "expectations"], ...], BeforeValidator(listed)] = ()
+    nits: Annotated[int, Field(ge=0)] = 5
+    skip: Patterns = ()
+
+
+class Approvers(Section):
+    short = "approvers"
+
+    approvers: People = ()
+    requester: bool = True
+
+
+def _gate(name: str) -> str:
+    if name not in (*GATES, "override"):
+        raise ValueError(f"this is no gate; choose from {', '.join((*GATES, 'override'))}")
+    return name
+
+
+class Export(Section):
+    folder: Annotated[Text, AfterValidator(folder)] = "docs/briefs"
+    commit: Literal["all", "summary"] = "all"
+
+
+class Ci(Section):
+    fixes: Annotated[int, Field(ge=0, le=10)] = 2
+    ignore: Names = ()
+
+
+class RepositorySettings(Section):
     commands: Commands = Commands()
     env: Environment = Field(default_factory=dict)
     services: Services = Field(default_factory=dict)
     reports: Patterns = ()
     """JUnit XML files that the test command writes."""
-    projects: Annotated[dict[Annotated[Text, AfterValidator(_folder)], Project], BeforeValidator(_named)] = (
+    projects: Annotated[dict[Annotated[Text, AfterValidator(folder)], Project], BeforeValidator(named)] = (
         Field(default_factory=dict)
     )
     paths: Paths = Paths()
@@ -187,6 +177,11 @@ class RepositorySettings(Value):
     budget: Budget = Budget()
     protected_paths: Patterns = ()
     bare_commands: bool = True
+    review: Review = Review()
+    gates: dict[Annotated[str, AfterValidator(_gate)], Approvers] = Field(default_factory=dict)
+    gate_before: Names = ()
+    export: Export = Export()
+    ci: Ci = Ci()
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -200,10 +195,25 @@ class RepositorySettings(Value):
         return self
 
 
-def parse(data: bytes | None) -> RepositorySettings:
+def parse(data: bytes | None, defaults: bytes | None = None) -> RepositorySettings:
     """`None` stands for no file. A file with a fault raises Problem, and never gives the defaults."""
+    data = defaults if data is None else data
     if data is None:
         return RepositorySettings()
     from gatecrew.settings import yaml_file  # the YAML parser is slow to import
 
     return yaml_file.read(RepositorySettings, data, PATH)
+
+
+def from_files(
+    files: Mapping[str, bytes], defaults: Mapping[str, bytes] | bytes | None = None
+) -> RepositorySettings:
+    """`files` holds those of `PATHS` that exist, and `defaults` the same for the owner's `.github`."""
+    return parse(_only(files), _only(defaults) if isinstance(defaults, Mapping) else defaults)
+
+
+def _only(files: Mapping[str, bytes]) -> bytes | None:
+    found = [path for path in PATHS if path in files]
+    if len(found) > 1:
+        raise Problem(f"Both {found[0]} and {found[1]} exist. Keep one of them.")
+    return files[found[0]] if found else None
