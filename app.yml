@@ -4,17 +4,22 @@ description: Label an issue; get a pull request whose claims were checked by the
 public: false
 
 default_permissions:
+  actions: read # the log of a CI job that failed on a gatecrew/ branch
   checks: write # the evidence, the four reviews and the verdict
-  contents: write # fetch the code, and push to gatecrew/ branches
+  contents: write # fetch the code, push to gatecrew/ branches, resolve threads
   issues: write # status and gate comments, reactions, state labels
+  members: read # who is in a team that a gate names as its approvers
+  merge_queues: read # which pull requests a merge group holds
   metadata: read # the default branch, and who has write access
-  pull_requests: write # open the pull request, keep its description current, mark it ready
+  pull_requests: write # open the pull request, keep its description current, mark it ready, review
 
 # GitHub sends installation and installation_repositories to every App, unasked.
 default_events:
-  - check_run # with `evidence: ci`, the repository's own checks end
+  - check_run # the repository's own checks end; someone re-runs one of ours, or presses its button
+  - check_suite # someone re-runs all of our checks
   - issue_comment # commands on an issue or a pull request
   - issues # a label starts or cancels a run; closing the issue stops it
+  - merge_group # a merge queue waits for the verdict on a commit of its own
   - pull_request # a new head or base needs a new verdict; closing or merging ends the run
   - pull_request_review # commands in a review
   - pull_request_review_comment # commands on a line of the diff

@@ -12,6 +12,7 @@ from githubkit.auth.app import AppAuth
 from gatecrew.github.api import RepositoryApi
 from gatecrew.github.errors import Gone
 from gatecrew.github.models import Delivery, Identity
+from gatecrew.github.owner_files import OwnerFiles
 from gatecrew.github.pacing import Pacer
 from gatecrew.github.session import Session, parsed, segment
 from gatecrew.github.tokens import Tokens
@@ -29,6 +30,7 @@ class GitHubApp:
         self._transport = Transport(settings.github_api_url, patience or Patience())
         self._pacers: defaultdict[int, Pacer] = defaultdict(lambda: Pacer(settings.write_interval))
         self._tokens: dict[tuple[int, int], Tokens] = {}
+        self._owner_files: dict[int, OwnerFiles] = {}
         self._latest: Session | None = None
         self._identity: Identity | None = None
         self._resources = AsyncExitStack()
@@ -67,14 +69,31 @@ class GitHubApp:
         await self._as_app.send(Call("POST", f"/app/hook/deliveries/{delivery}/attempts", writes=True))
 
     def repository(self, repo: Repository) -> RepositoryApi:
-        pacer = self._pacers[repo.installation]
-        # A limit met while minting holds up this installation alone.
-        minting = replace(self._as_app, pacer=pacer)
+        minting = self._minting(repo.installation)
         tokens = self._tokens.setdefault(
             (repo.installation, repo.id), Tokens(minting, repo.installation, repo.id)
         )
-        self._latest = Session(self._transport, tokens.current, pacer)
+        self._latest = Session(self._transport, tokens.current, minting.pacer)
         return RepositoryApi(repo.id, self._latest, tokens, self._settings)
+
+    async def owner_file(self, repository: Repository, path: str) -> bytes | None:
+        """From the default branch of the owner's `.github` repository.
+
+        None only if that repository is not there, is not in the installation, or lacks the file.
+        """
+        installation = repository.installation
+        files = self._owner_files.setdefault(
+            installation, OwnerFiles(self._minting(installation), installation)
+        )
+        return await files.read(path)
+
+    def forget_owner_files(self, installation: int) -> None:
+        """Without this, a new file or repository can go unseen for a minute."""
+        self._owner_files.pop(installation, None)
+
+    def _minting(self, installation: int) -> Session:
+        # A limit met while minting holds up this installation alone.
+        return replace(self._as_app, pacer=self._pacers[installation])
 
     async def _public(self, call: Call) -> httpx.Response:
         """The App's key opens no profile. With no token GitHub allows few calls, and some servers none."""

@@ -9,6 +9,8 @@ Permission = Literal["admin", "write", "read", "none"]
 Text = Annotated[str, BeforeValidator(lambda text: text or "")]
 # A deleted account leaves no user.
 Author = Annotated[str, Field(validation_alias=AliasPath("user", "login"))]
+IsBot = Annotated[bool, BeforeValidator(lambda kind: kind in ("Bot", True))]
+Present = Annotated[bool, BeforeValidator(bool)]
 
 
 def _names(labels: list[Any]) -> list[Any]:
@@ -32,6 +34,7 @@ class Identity(Reply):
 
 
 class RepositoryInfo(Reply):
+    node_id: str = ""
     full_name: str
     default_branch: str
     private: bool
@@ -39,10 +42,31 @@ class RepositoryInfo(Reply):
     html_url: str
 
 
+class Grant(Reply):
+    """What a new token opens."""
+
+    repository: int = Field(validation_alias=AliasPath("repositories", 0, "id"))
+
+
+class Content(Reply):
+    encoding: Text = ""
+    content: Text = ""
+
+
+class Rendered(Reply):
+    """An issue, a comment or a review, as GitHub shows it."""
+
+    body_html: Text = ""
+    is_pull: Present = Field(default=False, validation_alias="pull_request")
+
+
 class Issue(Reply):
+    id: int
     number: int
     state: str
     title: str
+    body: Text = ""
+    is_pull: Present = Field(default=False, validation_alias="pull_request")
     labels: LabelNames = ()
     author: Author = ""
 
@@ -65,7 +89,7 @@ class Pull(Reply):
     node_id: str
     state: str
     # Lists of pull requests have no `merged`.
-    merged: Annotated[bool, BeforeValidator(bool)] = Field(default=False, validation_alias="merged_at")
+    merged: Present = Field(default=False, validation_alias="merged_at")
     draft: bool = False
     title: str
     body: Text = ""
@@ -76,17 +100,83 @@ class Pull(Reply):
     labels: LabelNames = ()
     html_url: str
     author: Author = ""
+    author_is_bot: IsBot = Field(default=False, validation_alias=AliasPath("user", "type"))
+
+
+class Review(Reply):
+    id: int
+    author: Author = ""
+    state: str
+    """APPROVED, CHANGES_REQUESTED, COMMENTED, DISMISSED or PENDING."""
+    body: Text = ""
+    commit_id: Text = ""
+    submitted_at: datetime | None = None
+    """None while it is pending."""
+
+
+class Inline(Reply):
+    """A comment to put on the new side of a diff. With a `start_line`, it covers the lines up to `line`."""
+
+    path: str
+    line: int
+    start_line: int = 0
+    body: str
+
+
+class Page(Reply):
+    """Of a GraphQL connection."""
+
+    nodes: list[dict[str, Any] | None]
+    more: bool = Field(validation_alias=AliasPath("pageInfo", "hasNextPage"))
+    cursor: str | None = Field(validation_alias=AliasPath("pageInfo", "endCursor"))
+
+
+def _login(author: Any) -> Any:
+    """GraphQL leaves `[bot]` off, and a person may hold the name without it."""
+    if not isinstance(author, dict):
+        return author or ""
+    login = author.get("login", "")
+    return f"{login.removesuffix('[bot]')}[bot]" if author.get("__typename") == "Bot" else login
+
+
+class ThreadComment(Reply):
+    id: int = Field(validation_alias="fullDatabaseId")
+    is_bot: IsBot = Field(default=False, validation_alias=AliasPath("author", "__typename"))
+    author: Annotated[str, BeforeValidator(_login)] = ""
+    body: Text = ""
+    created_at: datetime = Field(validation_alias="createdAt")
+
+
+class Thread(Reply):
+    id: str
+    resolved: bool = Field(validation_alias="isResolved")
+    outdated: bool = Field(validation_alias="isOutdated")
+    path: str
+    line: Annotated[int, BeforeValidator(lambda line: line or 0)] = 0
+    """Where it is now. 0 if it is outdated, or on the file as a whole."""
+    hunk: Text = ""
+    """The diff as it was, ending at the line that was commented on."""
+    comments: tuple[ThreadComment, ...]
+
+
+class QueueEntry(Reply):
+    number: int = Field(validation_alias=AliasPath("pullRequest", "number"))
+    pull_head: str = Field(validation_alias=AliasPath("pullRequest", "headRefOid"))
+    group_head: str = Field(default="", validation_alias=AliasPath("headCommit", "oid"))
+    """The commit that the checks go on. Empty until GitHub has built it."""
 
 
 class CheckRun(Reply):
     id: int
     name: str
     app_id: int = Field(default=0, validation_alias=AliasPath("app", "id"))
+    app_slug: Text = Field(default="", validation_alias=AliasPath("app", "slug"))
     external_id: Text = ""
     status: str
     conclusion: str | None = None
     title: Text = Field(default="", validation_alias=AliasPath("output", "title"))
     summary: Text = Field(default="", validation_alias=AliasPath("output", "summary"))
+    text: Text = Field(default="", validation_alias=AliasPath("output", "text"))
     annotations_count: int = Field(default=0, validation_alias=AliasPath("output", "annotations_count"))
 
 

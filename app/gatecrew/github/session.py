@@ -1,6 +1,6 @@
 """Calls to GitHub under one credential, with their replies read into models."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
@@ -31,13 +31,20 @@ class Session:
         return parsed(shape, await self.send(call), written=call.writes)
 
     async def pages(self, shape: type[T], path: str, key: str = "", **query: str | int) -> tuple[T, ...]:
-        return tuple([item async for item in self.each(shape, path, key, **query)])
+        return tuple([item async for item in self.each(shape, path, key, {}, **query)])
 
-    async def each(self, shape: type[T], path: str, key: str = "", **query: str | int) -> AsyncIterator[T]:
+    async def each(
+        self,
+        shape: type[T],
+        path: str,
+        key: str = "",
+        headers: Mapping[str, str] | None = None,
+        **query: str | int,
+    ) -> AsyncIterator[T]:
         """Every item of a list. githubkit's paginator would fetch later pages without our retries."""
         url = httpx.URL(path, params={"per_page": 100, **query})
         while True:
-            response = await self.send(Call("GET", str(url)))
+            response = await self.send(Call("GET", str(url), headers=headers or {}))
             items: list[T] = parsed(list[shape], response, key)  # type: ignore[valid-type]
             for item in items:
                 yield item
@@ -56,6 +63,15 @@ def parsed(shape: type[T], response: httpx.Response, key: str = "", written: boo
             f"The reply from {response.url.path} is not what GitHub sends. Check GATECREW_GITHUB_API_URL."
         )
         raise (Uncertain if written else GitHubError)(message, response.status_code) from None
+    return value
+
+
+def shaped(shape: type[T], part: object) -> T:
+    """A part of a GraphQL reply."""
+    try:
+        value: T = _adapter(shape).validate_python(part)
+    except ValueError:
+        raise GitHubError(f"GitHub's GraphQL reply holds no readable {shape.__name__}.", 200) from None
     return value
 
 

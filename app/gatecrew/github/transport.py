@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import httpx
@@ -19,6 +19,7 @@ from gatecrew.github.replies import rate_limit_wait, refusal
 # Later versions drop `merge_commit_sha`, and older Enterprise Servers know no other.
 API_VERSION = "2022-11-28"
 _ATTEMPTS = 5
+_DOWNLOAD_TIMEOUTS = 10
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 
 Credential = Callable[[str], Awaitable[str]]
@@ -45,6 +46,7 @@ class Call:
     urgent: bool = False
     tolerated: Collection[int] = ()
     """Statuses that the caller will deal with."""
+    headers: Mapping[str, str] = field(default_factory=dict)
 
 
 class Transport(GitHubCore[UnauthAuthStrategy]):
@@ -97,8 +99,26 @@ class Transport(GitHubCore[UnauthAuthStrategy]):
                 refused = token
         raise error
 
+    @asynccontextmanager
+    async def download(self, url: httpx.URL) -> AsyncIterator[httpx.Response]:
+        """A reply to read in pieces, from an address that is signed or public. No token goes with it."""
+        headers = {"Accept": "*/*", "Accept-Encoding": "identity"}
+        try:
+            async with (
+                asyncio.timeout(self._patience.timeout * _DOWNLOAD_TIMEOUTS),
+                self.get_async_client() as pool,
+                pool.stream("GET", url, headers=headers) as response,
+            ):
+                yield response
+        except (httpx.HTTPError, TimeoutError) as error:
+            # The address stays out of the message, since its signature is a secret.
+            raise GitHubError(
+                f"A download from {url.host} failed ({type(error).__name__}). "
+                "Check that this server can reach that host, then try again."
+            ) from None
+
     async def _once(self, call: Call, token: str) -> httpx.Response | Exception:
-        headers = {"X-GitHub-Api-Version": API_VERSION} | (
+        headers = {"X-GitHub-Api-Version": API_VERSION, **call.headers} | (
             {"Authorization": f"Bearer {token}"} if token else {}
         )
         try:

@@ -1,0 +1,1 @@
+"""The calls that make up `RepositoryApi`, one subject a file."""

@@ -1,0 +1,132 @@
+"""Check runs, and the logs of those that are Actions jobs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gatecrew.github.calls.scope import Scope
+from gatecrew.github.errors import GitHubError
+from gatecrew.github.models import CheckRun
+from gatecrew.github.session import segment
+from gatecrew.github.transport import Call
+from gatecrew.pipeline.evidence import Mark
+from gatecrew.render.text import fit
+
+SUMMARY_BYTES = 65_535
+LOG_BYTES = 256 * 1024
+_ANNOTATIONS_A_CALL = 50
+_GONE = (404, 410)
+
+Button = tuple[str, str, str]
+"""Identifier, label and description, of at most 20, 20 and 40 characters. A run can have three."""
+
+
+class CheckCalls(Scope):
+    async def check_runs(self, sha: str, *, ours: bool = True) -> tuple[CheckRun, ...]:
+        """All of this App's, or of all other Apps', superseded ones too, oldest first."""
+        path, app = f"{self._root}/commits/{segment(sha)}/check-runs", self._settings.app_id
+        query = {"app_id": app} if ours else {}
+        runs = await self._session.pages(CheckRun, path, "check_runs", filter="all", **query)
+        return tuple(sorted((run for run in runs if (run.app_id == app) == ours), key=lambda run: run.id))
+
+    async def create_check(
+        self,
+        sha: str,
+        name: str,
+        external_id: str,
+        conclusion: str | None,
+        title: str,
+        summary: str,
+        annotations: Sequence[Mark] = (),
+        urgent: bool = False,
+        *,
+        buttons: Sequence[Button] = (),
+    ) -> CheckRun:
+        """With no conclusion it is in progress."""
+        fields = {"head_sha": sha, "name": name, "external_id": external_id}
+        call = self._write("POST", "/check-runs", fields, urgent=urgent)
+        return await self._check(call, conclusion, title, summary, annotations, buttons)
+
+    async def update_check(
+        self,
+        id: int,
+        conclusion: str | None,
+        title: str,
+        summary: str,
+        annotations: Sequence[Mark] = (),
+        urgent: bool = False,
+        external_id: str = "",
+        *,
+        buttons: Sequence[Button] = (),
+    ) -> CheckRun:
+        """Annotations are added to those that it has, so pass only the ones past its `annotations_count`.
+
+        The buttons replace those that it has.
+        GitHub does not put a completed run back in progress. Create a new one for that.
+        """
+        fields = {"external_id": external_id} if external_id else {}
+        call = self._write("PATCH", f"/check-runs/{id}", fields, urgent=urgent)
+        return await self._check(call, conclusion, title, summary, annotations, buttons)
+
+    async def _check(
+        self,
+        call: Call,
+        conclusion: str | None,
+        title: str,
+        summary: str,
+        marks: Sequence[Mark],
+        buttons: Sequence[Button],
+    ) -> CheckRun:
+        first, rest = marks[:_ANNOTATIONS_A_CALL], marks[_ANNOTATIONS_A_CALL:]
+        state = {"status": "completed", "conclusion": conclusion} if conclusion else {"status": "in_progress"}
+        output = {
+            "title": _cut(title, 255),
+            "summary": fit(summary, SUMMARY_BYTES),
+            "annotations": [_annotation(mark) for mark in first],
+        }
+        actions = [dict(zip(("identifier", "label", "description"), each, strict=True)) for each in buttons]
+        run = await self._session.fetch(
+            CheckRun, replace(call, body={**(call.body or {}), **state, "output": output, "actions": actions})
+        )
+        return (
+            await self.update_check(run.id, conclusion, title, summary, rest, buttons=buttons)
+            if rest
+            else run
+        )
+
+    async def job_log(self, job_id: int) -> str:
+        """The end of it, or "" if there is none. A job of `github-actions` has the id of its check run."""
+        pointer = await self._session.send(self._get(f"/actions/jobs/{job_id}/logs", (302, *_GONE)))
+        if not pointer.has_redirect_location:
+            return ""
+        tail, cut = b"", False
+        async with self._session.transport.download(pointer.url.join(pointer.headers["location"])) as log:
+            if log.status_code in _GONE:
+                return ""
+            if not log.is_success:
+                # No status, since the address lasts a minute and a new one may work.
+                raise GitHubError(
+                    f"The log of job {job_id} could not be read ({log.status_code}). Try again."
+                )
+            async for chunk in log.aiter_bytes(LOG_BYTES):
+                tail, cut = (tail + chunk)[-LOG_BYTES:], bool(tail)
+        whole_lines = tail.partition(b"\n")[2] if cut else tail
+        return (whole_lines or tail).decode("utf-8-sig", errors="replace")
+
+
+def _annotation(mark: Mark) -> dict[str, str | int]:
+    line = max(mark.line, 1)
+    return {
+        "path": mark.path,
+        "start_line": line,
+        "end_line": line,
+        "annotation_level": mark.level,
+        "title": _cut(mark.title, 255),
+        "message": _cut(mark.message or mark.title, 64_000),
+    }
+
+
+def _cut(text: str, limit_bytes: int) -> str:
+    data = text.encode(errors="replace")
+    return (
+        data.decode() if len(data) <= limit_bytes else data[: limit_bytes - 3].decode(errors="ignore") + "…"
+    )

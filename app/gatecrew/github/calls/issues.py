@@ -1,0 +1,79 @@
+"""Issues, and the comments, reactions and labels that pull requests have too."""
+
+from collections.abc import Iterable
+
+from gatecrew.github.calls.scope import Scope
+from gatecrew.github.errors import GitHubError
+from gatecrew.github.models import Comment, Issue
+from gatecrew.github.session import segment
+from gatecrew.pipeline.intents import Source
+
+
+class IssueCalls(Scope):
+    async def issue(self, number: int) -> Issue:
+        return await self._session.fetch(Issue, self._get(f"/issues/{number}"))
+
+    async def recent_issues(self, limit: int) -> tuple[Issue, ...]:
+        """Open and closed, newest first. Pull requests do not count."""
+        issues: list[Issue] = []
+        if limit > 0:
+            async for issue in self._session.each(Issue, f"{self._root}/issues", state="all"):
+                issues += [] if issue.is_pull else [issue]
+                if len(issues) == limit:
+                    break
+        return tuple(issues)
+
+    async def create_issue(self, title: str, body: str, labels: Iterable[str] = ()) -> Issue:
+        fields = {"title": title, "body": body, "labels": list(labels)}
+        return await self._session.fetch(Issue, self._write("POST", "/issues", fields))
+
+    async def close_issue(self, number: int) -> None:
+        await self._session.send(self._write("PATCH", f"/issues/{number}", {"state": "closed"}))
+
+    async def sub_issues(self, number: int) -> tuple[Issue, ...]:
+        """They can be in the owner's other repositories, so tell them apart by `id`."""
+        return await self._session.pages(Issue, f"{self._root}/issues/{number}/sub_issues")
+
+    async def add_sub_issue(self, parent_number: int, issue_id: int) -> None:
+        """Safe to repeat, though GitHub refuses an issue that the parent already has."""
+        call = self._write("POST", f"/issues/{parent_number}/sub_issues", {"sub_issue_id": issue_id})
+        try:
+            await self._session.send(call)
+        except GitHubError as error:
+            if error.status != 422 or all(
+                each.id != issue_id for each in await self.sub_issues(parent_number)
+            ):
+                raise
+
+    async def comments(self, number: int) -> tuple[Comment, ...]:
+        return await self._session.pages(Comment, f"{self._root}/issues/{number}/comments")
+
+    async def comment(self, id: int) -> Comment:
+        return await self._session.fetch(Comment, self._get(f"/issues/comments/{id}"))
+
+    async def create_comment(self, number: int, body: str) -> Comment:
+        return await self._session.fetch(
+            Comment, self._write("POST", f"/issues/{number}/comments", {"body": body})
+        )
+
+    async def update_comment(self, id: int, body: str) -> Comment:
+        return await self._session.fetch(
+            Comment, self._write("PATCH", f"/issues/comments/{id}", {"body": body})
+        )
+
+    async def react(self, source: Source, content: str) -> bool:
+        """False for a review, which takes no reaction through the REST API."""
+        if source.kind == "review":
+            return False
+        path = f"/{'issues' if source.kind == 'comment' else 'pulls'}/comments/{source.id}/reactions"
+        await self._session.send(self._write("POST", path, {"content": content}, urgent=True))
+        return True
+
+    async def add_labels(self, number: int, names: Iterable[str]) -> None:
+        if labels := list(names):
+            await self._session.send(self._write("POST", f"/issues/{number}/labels", {"labels": labels}))
+
+    async def remove_label(self, number: int, name: str) -> None:
+        await self._session.send(
+            self._write("DELETE", f"/issues/{number}/labels/{segment(name)}", tolerated=(404,))
+        )

@@ -1,0 +1,71 @@
+"""One repository and the token that opens it, which every call starts from."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from gatecrew.github.errors import GitHubError, Gone
+from gatecrew.github.models import Page, RepositoryInfo
+from gatecrew.github.replies import complaint
+from gatecrew.github.session import Session, parsed, shaped
+from gatecrew.github.tokens import Tokens
+from gatecrew.github.transport import Call
+from gatecrew.settings.github import GitHubSettings
+
+Json = dict[str, Any]
+
+
+class Scope:
+    def __init__(self, repository: int, session: Session, tokens: Tokens, settings: GitHubSettings) -> None:
+        self._id = repository
+        # GitHub redirects old names here. Unlike a name, this never comes to mean another repository.
+        self._root = f"/repositories/{repository}"
+        self._session = session
+        self._tokens = tokens
+        self._settings = settings
+
+    async def info(self) -> RepositoryInfo:
+        return await self._session.fetch(RepositoryInfo, self._get(""))
+
+    def _get(self, path: str, tolerated: Collection[int] = ()) -> Call:
+        return Call("GET", self._root + path, tolerated=tolerated)
+
+    def _write(
+        self,
+        method: str,
+        path: str,
+        body: Mapping[str, Any] | None = None,
+        urgent: bool = False,
+        tolerated: Collection[int] = (),
+    ) -> Call:
+        return Call(method, self._root + path, body, writes=True, urgent=urgent, tolerated=tolerated)
+
+    async def _graphql(self, query: str, purpose: str, needs: str, **variables: object) -> Json:
+        """Gives `data`. GraphQL refuses in a reply that has status 200, and names no permission."""
+        writes = query.startswith("mutation")
+        body = {"query": query, "variables": variables}
+        response = await self._session.send(Call("POST", self._settings.graphql_url, body, writes=writes))
+        if parsed(Json, response, written=writes).get("errors"):
+            words = complaint(response)
+            advice = f" The App needs {needs}." if "FORBIDDEN" in words else ""
+            kind = Gone if "NOT_FOUND" in words else GitHubError
+            # A query that runs out of time is answered in the same way, and may succeed at the next try.
+            status = 502 if "Something went wrong" in words else response.status_code
+            raise kind(f"GitHub refused {purpose}: {words}.{advice}", status)
+        return parsed(Json, response, "data", written=writes)
+
+    async def _nodes(
+        self, query: str, route: str, purpose: str, needs: str, after: str | None = None, **variables: object
+    ) -> list[Json]:
+        """Every page of the connection at the dotted `route`. There are none if it leads through a null."""
+        nodes: list[Json] = []
+        while True:
+            found: Any = await self._graphql(query, purpose, needs, after=after, **variables)
+            for name in route.split("."):
+                found = found and found.get(name)
+            if not found:
+                return nodes
+            page = shaped(Page, found)
+            nodes += filter(None, page.nodes)
+            if not page.more:
+                return nodes
+            after = page.cursor
