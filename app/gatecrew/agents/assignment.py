@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Protocol
 
 from pydantic import BaseModel
 
-from gatecrew.agents import catalog
 from gatecrew.agents.briefing import Briefing, compose
+from gatecrew.agents.catalog import Catalog, Role, TaskKind, result_type
 from gatecrew.pipeline.usage import Usage
 from gatecrew.pipeline.value import Problem
+from gatecrew.settings.model import Tier
 
 if TYPE_CHECKING:
     from gatecrew.workspace.sandbox import Ran
@@ -28,8 +29,8 @@ async def _acceptable(result: BaseModel) -> str:
 
 @dataclass(frozen=True)
 class Assignment:
-    role: catalog.Role
-    task: catalog.TaskKind
+    role: Role
+    task: TaskKind
     briefing: Briefing
     tree: WorkTree
     refusal: Callable[[str], str]
@@ -39,6 +40,13 @@ class Assignment:
     env: Mapping[str, str] = field(default_factory=dict)
     check: Callable[[BaseModel], Awaitable[str]] = _acceptable
     """Why a result is not acceptable, or "" if it is."""
+    tier: Tier | None = None
+    """Takes the place of the task's and the role's."""
+    allow: tuple[str, ...] = ()
+    """Categories and tools that this stage adds to the role's. The operator's ceiling still holds."""
+    deny: tuple[str, ...] = ()
+    """Categories and tools that this stage takes away. It beats `allow`."""
+    catalog: Catalog = field(default_factory=Catalog.built_in)
 
     @property
     def prompt(self) -> str:
@@ -46,7 +54,7 @@ class Assignment:
 
     @property
     def result_type(self) -> type[BaseModel]:
-        return catalog.result_type(self.task)
+        return result_type(self.task)
 
 
 class Meter(Protocol):
@@ -60,3 +68,6 @@ class Meter(Protocol):
 class Player(Protocol):
     async def play(self, assignment: Assignment, meter: Meter) -> BaseModel:
         """Gives an instance of `assignment.result_type` that passed `assignment.check`."""
+
+    def room(self, tier: Tier) -> int:
+        """How many characters of diff one prompt comfortably holds."""

@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gatecrew.agents.catalog import Role, TaskKind
 from gatecrew.agents.filemap import file_map
+from gatecrew.agents.skills import Ground
 from gatecrew.agents.wording import data, sendable, shorten
 from gatecrew.pipeline.intents import Task
 
@@ -36,6 +37,12 @@ class Briefing:
     writes: str = ""
     """What this stage may change, in words."""
     round: int = 0
+    pictures: Sequence[tuple[str, bytes]] = ()
+    """The media type and data of each screenshot in the issue."""
+    sections: Sequence[tuple[str, str]] = ()
+    """The title and text of what is for this role alone: earlier findings, review threads, logs."""
+    ground: Ground | None = None
+    """What the repository and the change are made of, which chooses skills and doctrine."""
 
 
 class Allowance(NamedTuple):

@@ -1,138 +1,160 @@
-"""The roles and the kinds of task, read from prompts/, and the result that each task asks for."""
+"""The roles, tasks and skills that a run can use: those in prompts/, and a repository's own over them."""
 
+from __future__ import annotations
+
+import re
 from collections.abc import Mapping
-from functools import cache
-from types import GenericAlias
-from typing import Annotated, Any, Literal, Self
+from dataclasses import dataclass, field
+from functools import cache, cached_property, lru_cache
+from typing import Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, Field, StringConstraints, create_model, model_validator
-from ruamel.yaml import YAML
+from pydantic import BaseModel
 
-from gatecrew.agents.wording import PROMPTS, phrase
-from gatecrew.pipeline.findings import Claim
-from gatecrew.pipeline.value import Problem, Value
-from gatecrew.settings.model import Tier
+from gatecrew.agents import front_matter, skills
+from gatecrew.agents.kinds import Role, RoleFront, TaskFront, TaskKind
+from gatecrew.agents.results import result_type
+from gatecrew.agents.skills import Skill
+from gatecrew.agents.wording import PROMPTS
+from gatecrew.pipeline.value import Problem
 
-ToolName = Literal["read", "list", "search", "edit", "write", "delete", "run", "set_up"]
+__all__ = ["FOLDER", "Catalog", "Role", "TaskKind", "result_type"]
 
+FOLDER = ".github/gatecrew"
+_MOST_FILES = 500
+_PAGE = re.compile(r"(roles|tasks)/([a-z][a-z0-9_-]{0,39})\.md")
 
-class Role(Value):
-    name: str
-    title: str
-    tier: Tier = "default"
-    tools: tuple[ToolName, ...]
-    text: str
-
-
-class Fields(Value):
-    """Each mapping goes from a field of a result to its description."""
-
-    flags: Mapping[str, str] = {}
-    lists: Mapping[str, str] = {}
-    texts: Mapping[str, str] = {}
+_Page = TypeVar("_Page")
 
 
-class Records(Fields):
-    """A list in a result, whose items have these fields."""
+@dataclass(frozen=True, eq=False)
+class Catalog:
+    roles: Mapping[str, Role]
+    tasks: Mapping[str, TaskKind]
+    own_skills: Mapping[str, Skill] = field(default_factory=dict)
 
-    about: str
+    @staticmethod
+    @cache
+    def built_in() -> Catalog:
+        return Catalog(
+            {name: _role(f"prompts/roles/{name}.md", name, page) for name, page in _shipped("roles")},
+            {name: _task(f"prompts/tasks/{name}.md", name, page) for name, page in _shipped("tasks")},
+        )
+
+    @staticmethod
+    def of(files: Mapping[str, bytes]) -> Catalog:
+        """From the files below FOLDER, by their whole paths. Workflows are passed over. Raises Problem."""
+        return _extended(tuple(sorted(files.items()))) if files else Catalog.built_in()
+
+    @cached_property
+    def skills(self) -> Mapping[str, Skill]:
+        """The built-in ones are many, and are read when first wanted."""
+        return {**skills.built_in(), **self.own_skills}
+
+    def role(self, name: str) -> Role:
+        return _chosen(self.roles, name, "roles")
+
+    def task(self, name: str) -> TaskKind:
+        return _chosen(self.tasks, name, "tasks")
 
 
-class TaskKind(Fields):
-    name: str
-    title: str
-    tier: Tier | None = None
-    """Takes the place of the role's tier."""
-    records: Mapping[str, Records] = {}
-    requires: Mapping[str, str] = {}
-    """For a flag, the list that may not be empty when it is set."""
-    findings: bool = False
-    text: str
+@lru_cache(maxsize=32)
+def _extended(files: tuple[tuple[str, bytes], ...]) -> Catalog:
+    if len(files) > _MOST_FILES:
+        raise Problem(f"{FOLDER}/ holds more than {_MOST_FILES} files. Remove some.")
+    built_in = Catalog.built_in()
+    roles, tasks = dict(built_in.roles), dict(built_in.tasks)
+    skill_files = {}
+    for path, content in files:
+        inner = path.removeprefix(f"{FOLDER}/")
+        if inner.startswith("workflows/") or inner.rpartition("/")[2] == ".gitkeep":
+            continue
+        if inner.startswith("skills/"):
+            skill_files[path] = content
+            continue
+        if not (page := _PAGE.fullmatch(inner)):
+            raise Problem(
+                f"{path} is not a role, task, skill or workflow. A role is roles/NAME.md and a task is "
+                "tasks/NAME.md, where NAME has lower-case letters, digits and hyphens. Rename or remove it."
+            )
+        folder, name = page.groups()
+        if folder == "roles":
+            roles[name] = _role(path, name, content)
+        else:
+            tasks[name] = _in_place_of(tasks.get(name), _task(path, name, content), path)
+    return Catalog(dict(sorted(roles.items())), dict(sorted(tasks.items())), _skills(skill_files, roles))
 
-    def __hash__(self) -> int:
-        return hash((self.name, self.text))
+
+def _skills(files: Mapping[str, bytes], roles: Mapping[str, Role]) -> dict[str, Skill]:
+    found: dict[str, Skill] = {}
+    for path, content in files.items():
+        skill = skills.parse_skill(path, content)
+        if skill.name in found:
+            raise Problem(f"{path} has the name of another skill. Rename it, or share one with `also`.")
+        if unknown := [name for name in skill.roles if name not in roles]:
+            lines = enumerate(content.splitlines(), 1) if unknown[0] != skill.roles[0] else ()
+            line = next((f", line {number}" for number, text in lines if text.startswith(b"also")), "")
+            raise Problem(f"{path}{line}: there is no role `{unknown[0]}`. Choose from {', '.join(roles)}.")
+        found[skill.name] = skill
+    return found
+
+
+def _in_place_of(built_in: TaskKind | None, own: TaskKind, path: str) -> TaskKind:
+    """Stages and workflows read a built-in task's fields, so they stay, and others may join them."""
+    if built_in is None:
+        return own
+    keys = ("flags", "lists", "texts", "records", "requires")
+    kept = {key: getattr(built_in, key) | getattr(own, key) for key in keys}
+    merged = own.model_copy(update={**kept, "findings": built_in.findings})
+    fields = list(merged.declared())
+    names = [name for _, name in fields]
+    changed = [
+        name for key, name in built_in.declared() if (key, name) not in fields or names.count(name) > 1
+    ]
+    if "findings" in own.model_fields_set and own.findings != built_in.findings:
+        changed.append("findings")
+    if changed:
+        raise Problem(
+            f"{path}, line 1: the front matter changes `{changed[0]}`, which the host reads from the "
+            f"built-in task {own.name}. Leave it out, or declare it as that task does."
+        )
+    return merged
+
+
+def _shipped(folder: str) -> list[tuple[str, bytes]]:
+    pages = (page for page in (PROMPTS / folder).iterdir() if page.name.endswith(".md"))
+    return sorted((page.name.removesuffix(".md"), page.read_bytes()) for page in pages)
+
+
+def _role(path: str, name: str, content: bytes) -> Role:
+    return Role(name=name, **_read(RoleFront, path, content))
+
+
+def _task(path: str, name: str, content: bytes) -> TaskKind:
+    return TaskKind(name=name, **_read(TaskFront, path, content))
+
+
+def _read(model: type[BaseModel], path: str, content: bytes) -> dict[str, Any]:
+    front, text = front_matter.read(model, content, path)
+    return {**front.model_dump(exclude_unset=True), "text": text.strip()}
+
+
+def _chosen(pages: Mapping[str, _Page], name: str, what: str) -> _Page:
+    if name not in pages:
+        raise Problem(f"{name!r} is not one of the {what}. Choose from {', '.join(pages)}.")
+    return pages[name]
 
 
 def role_names() -> list[str]:
-    return _names("roles")
+    return list(Catalog.built_in().roles)
 
 
 def task_names() -> list[str]:
-    return _names("tasks")
+    return list(Catalog.built_in().tasks)
 
 
-@cache
 def role(name: str) -> Role:
-    return Role.model_validate(_page("roles", name))
+    return Catalog.built_in().role(name)
 
 
-@cache
 def task(name: str) -> TaskKind:
-    return TaskKind.model_validate(_page("tasks", name))
-
-
-def _names(folder: str) -> list[str]:
-    pages = (page.name for page in (PROMPTS / folder).iterdir())
-    return sorted(name.removesuffix(".md") for name in pages if name.endswith(".md"))
-
-
-def _page(folder: str, name: str) -> dict[str, object]:
-    if name not in (known := _names(folder)):
-        raise Problem(f"{name!r} is not one of the {folder}. Choose from {', '.join(known)}.")
-    page = (PROMPTS / folder / f"{name}.md").read_text(encoding="utf-8-sig")
-    front, _, text = page.removeprefix("---\n").partition("\n---\n")
-    return {**YAML(typ="safe").load(front), "name": name, "text": text.strip()}
-
-
-def _line(text: str) -> str:
-    return " ".join(text.split())
-
-
-def _untitled(document: str) -> str:
-    """The page that shows a document has a title already."""
-    return f"#{document}" if document.startswith("# ") else document
-
-
-def _filled(limit: int) -> StringConstraints:
-    return StringConstraints(strip_whitespace=True, min_length=1, max_length=limit)
-
-
-Headline = Annotated[str, _filled(300), AfterValidator(_line)]
-Document = Annotated[str, _filled(30_000), AfterValidator(_untitled)]
-Item = Annotated[str, _filled(1000)]
-
-
-@cache
-def result_type(task: TaskKind) -> type[BaseModel]:
-    class Result(Value):
-        @model_validator(mode="after")
-        def _complete(self) -> Self:
-            for flag, needed in task.requires.items():
-                if getattr(self, flag) and not getattr(self, needed):
-                    raise ValueError(phrase("result.requires", flag=flag, needed=needed))
-            return self
-
-    fields: dict[str, Any] = {"headline": (Headline, Field(description=phrase("result.headline")))}
-    if task.findings:
-        # No default: an answer that leaves the findings out must not read as a pass.
-        fields["findings"] = (list[Claim], Field(max_length=50))
-    else:
-        fields["document"] = (Document, Field(description=phrase("result.document")))
-    for name, records in task.records.items():
-        item = create_model(name.capitalize(), __base__=Value, **_declared(records))
-        fields[name] = (
-            GenericAlias(list, item),
-            Field(default=[], max_length=100, description=records.about),
-        )
-    return create_model(task.title.replace(" ", ""), __base__=Result, **fields, **_declared(task))
-
-
-def _declared(shape: Fields) -> dict[str, Any]:
-    return {
-        **{name: (str, Field(max_length=2000, description=about)) for name, about in shape.texts.items()},
-        **{name: (bool, Field(description=about)) for name, about in shape.flags.items()},
-        **{
-            name: (list[Item], Field(default=[], max_length=40, description=about))
-            for name, about in shape.lists.items()
-        },
-    }
+    return Catalog.built_in().task(name)

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from gatecrew.agents.conversation import Conversation
     from gatecrew.agents.endpoint import Endpoint
 
+_MOST_DIFF = 120_000
+"""A longer diff may fit, but is read less well."""
+
 
 class ModelPlayer:
     """Plays any number of assignments at once, over one client for each model."""
@@ -34,6 +37,15 @@ class ModelPlayer:
     async def close(self) -> None:
         while self._endpoints:
             await self._endpoints.popitem()[1].close()
+
+    def room(self, tier: Tier) -> int:
+        """Unless the window is in the settings or `warm` has run, the first call blocks to load the tier."""
+        try:
+            window = self._settings.model_context_tokens or self._endpoint(tier).window
+        except Problem:  # `play` will say what is wrong.
+            return _MOST_DIFF
+        # A character for each token of the window fills about a third of it.
+        return min(window, _MOST_DIFF)
 
     async def play(self, assignment: Assignment, meter: Meter) -> BaseModel:
         try:
@@ -53,7 +65,7 @@ class ModelPlayer:
             ) from None
 
     def _begin(self, assignment: Assignment, meter: Meter) -> Conversation:
-        endpoint = self._endpoint(assignment.task.tier or assignment.role.tier)
+        endpoint = self._endpoint(assignment.tier or assignment.task.tier or assignment.role.tier)
         from gatecrew.agents.conversation import Conversation
 
         return Conversation(assignment, endpoint, meter, self._settings)

@@ -12,8 +12,8 @@ from pydantic import Field
 
 from gatecrew.agents import editing, searching
 from gatecrew.agents.assignment import Assignment
-from gatecrew.agents.catalog import ToolName
 from gatecrew.agents.editing import ToolFailed
+from gatecrew.agents.permissions import Layers
 from gatecrew.agents.wording import data, phrase, shorten
 from gatecrew.pipeline.value import Problem, Value
 from gatecrew.workspace.disk import in_thread
@@ -44,8 +44,10 @@ class Bench:
     @property
     def tools(self) -> dict[str, type[Tool]]:
         """In one order for every role, so that their prompts start alike."""
-        offered = set(self.assignment.role.tools) - (set() if self.assignment.set_up else {"set_up"})
-        return {tool.name: tool for tool in _TOOLS if tool.name in offered}
+        given = self.assignment
+        layers = Layers(given.role.tools, given.allow, given.deny)
+        usable = (tool for tool in _TOOLS if tool is not SetUp or given.set_up)
+        return {tool.name: tool for tool in usable if not layers.refusing(tool.name)}
 
     async def use(self, tool: Tool) -> str:
         async with self._one_at_a_time:
@@ -110,7 +112,7 @@ class Bench:
 class Tool(Value):
     """A call, with its arguments as fields."""
 
-    name: ClassVar[ToolName]
+    name: ClassVar[str]
 
     async def use(self, bench: Bench) -> str:
         raise NotImplementedError

@@ -1,5 +1,6 @@
 """A scripted model behind real HTTP: OpenAI's chat completions protocol, on loopback."""
 
+import base64
 import json
 import re
 import select
@@ -30,6 +31,7 @@ class Turn:
     """The model's replies so far in this conversation."""
     tokens: int
     request: Mapping[str, Any] = field(repr=False)
+    pictures: tuple[bytes, ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True)
@@ -167,6 +169,12 @@ def _text(message: Mapping[str, Any]) -> str:
     return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
 
 
+def _pictures(message: Mapping[str, Any]) -> list[bytes]:
+    parts = message["content"] if isinstance(message.get("content"), list) else []
+    addresses = [part["image_url"]["url"] for part in parts if part["type"] == "image_url"]
+    return [base64.b64decode(address.partition(",")[2]) for address in addresses]
+
+
 def _turn(request: Mapping[str, Any]) -> Turn:
     messages = request["messages"]
     replies = [index for index, message in enumerate(messages) if message["role"] == "assistant"]
@@ -185,6 +193,7 @@ def _turn(request: Mapping[str, Any]) -> Turn:
         step=len(replies),
         tokens=size // CHARACTERS_PER_TOKEN,
         request=request,
+        pictures=tuple(picture for message in messages for picture in _pictures(message)),
     )
 
 
