@@ -1,0 +1,163 @@
+"""A change as reviewers read it: the whole diff in parts, and the names of what it leaves out."""
+
+import asyncio
+import re
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from gatecrew.evidence.paths import is_code
+from gatecrew.pipeline.value import Problem
+from gatecrew.settings.repository import RepositorySettings
+from gatecrew.stages.arranging import MOST_PARTS, Part, Piece, arrange
+from gatecrew.stages.portions import header, pieces, quoted
+from gatecrew.stages.skipping import skipped
+from gatecrew.workspace.disk import in_thread
+from gatecrew.workspace.mirror import Mirror
+from gatecrew.workspace.objects import EXECUTABLE, LINK, SUBMODULE
+from gatecrew.workspace.patches import Pair, Side, batches, pairs, patches
+
+__all__ = ["MOST_PARTS", "Part", "Reading", "TooLarge", "read_change"]
+
+LARGEST_FILE = 2_000_000
+CONTEXT = 8
+_LFS_POINTER = re.compile(
+    rb"version https://git-lfs\.github\.com/spec/v1\r?\noid sha256:[0-9a-f]{64}\r?\nsize \d+\s*"
+)
+
+
+class TooLarge(Problem):
+    pass
+
+
+@dataclass(frozen=True)
+class Reading:
+    parts: tuple[Part, ...]
+    unread: tuple[str, ...]
+    """Each as "path (reason)"."""
+
+
+@dataclass
+class _Shared:
+    """With a lock and not a task, so that the work stops when all who wait for it are cancelled."""
+
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    answer: Reading | str | None = None
+
+
+@lru_cache(maxsize=4)
+def _shared(*_arguments: Hashable) -> _Shared:
+    return _Shared()
+
+
+async def read_change(
+    mirror: Mirror, base: str, tree: str, trusted: str, settings: RepositorySettings, size: int
+) -> Reading:
+    """Each part has at most `size` characters. Only `trusted` and `settings` say what is skipped."""
+    base, tree, trusted = [name and await mirror.tree_of(name) for name in (base, tree, trusted)]
+    shared = _shared(mirror.path, base, tree, trusted, settings.review.skip, settings.paths, size)
+    async with shared.lock:
+        if shared.answer is None:
+            try:
+                shared.answer = await _read(mirror, base, tree, trusted, settings, size)
+            except TooLarge as refusal:
+                shared.answer = str(refusal)
+    if isinstance(shared.answer, str):
+        raise TooLarge(shared.answer)
+    return shared.answer
+
+
+async def _read(
+    mirror: Mirror, base: str, tree: str, trusted: str, settings: RepositorySettings, size: int
+) -> Reading:
+    changed = await pairs(mirror, base, tree)
+    paths = sorted({side.path for pair in changed for side in pair.sides})
+    skips = await skipped(mirror, trusted, settings.review.skip, paths)
+    wanted, unread = await in_thread(_sift, changed, lambda side: _by_entry(side, skips))
+    found: list[Piece] = []
+    length = done = 0
+    for batch in batches(wanted):
+        blobs = await mirror.blobs({side.blob: side.size for pair in batch for side in pair.sides})
+        texts, others = await in_thread(_sift_contents, batch, blobs)
+        hunks = await patches(mirror, [pair for pair in texts if pair.new], CONTEXT, text=True)
+        written = await in_thread(list, _write(texts, iter(hunks), blobs, size))
+        found += written
+        unread += others
+        length += sum(len(piece.text) for piece in written)
+        done += len(batch)
+        if length > MOST_PARTS * size:
+            raise _too_large(len(wanted), length, size, whole=done == len(wanted))
+    parts = await in_thread(arrange, found, settings, size)
+    if len(parts) > MOST_PARTS:
+        raise _too_large(len(wanted), length, size, whole=True)
+    return Reading(parts, tuple(sorted(unread)))
+
+
+def _too_large(files: int, length: int, size: int, *, whole: bool) -> TooLarge:
+    return TooLarge(
+        f"This change is too large to review: {files:,} file{'s' * (files != 1)}, with a diff of "
+        f"{'' if whole else 'more than '}{length:,} characters. A review reads at most {MOST_PARTS} parts "
+        f"of {size:,}. Split the pull request, list generated files under `review.skip` in "
+        "`.github/gatecrew.yml` on the default branch, or review it yourself and use `/override`."
+    )
+
+
+def _sift(changed: Iterable[Pair], why: Callable[[Side], str]) -> tuple[list[Pair], list[str]]:
+    """What is to be read, and the names of the rest."""
+    wanted, unread = [], []
+    for whole in changed:
+        # Moving a file into a skipped folder must not hide that it went, nor moving one out what it holds.
+        for pair in whole.apart() if len({bool(why(side)) for side in whole.sides}) > 1 else [whole]:
+            if reason := why(pair.last):
+                unread.append(f"{quoted(pair.last.path)} ({reason}, {_status(pair)})")
+            else:
+                wanted.append(pair)
+    return wanted, unread
+
+
+def _sift_contents(batch: Iterable[Pair], blobs: Mapping[str, bytes]) -> tuple[list[Pair], list[str]]:
+    return _sift(batch, lambda side: _by_content(side.path, blobs[side.blob]))
+
+
+def _status(pair: Pair) -> str:
+    old, new = pair.old, pair.new
+    if not new:
+        return "deleted"
+    words = ["added"] if not old else ["modified"] * (old.blob != new.blob)
+    if old and old.path != new.path:
+        words.append(f"renamed from {quoted(old.path)}")
+    if (new.mode == EXECUTABLE) != bool(old and old.mode == EXECUTABLE):
+        words.append("executable" if new.mode == EXECUTABLE else "no longer executable")
+    return ", ".join(words)
+
+
+def _by_entry(side: Side, skips: Mapping[str, str]) -> str:
+    if side.mode == SUBMODULE:
+        return "submodule"
+    if side.size > LARGEST_FILE:
+        return f"{side.size / 1e6:.0f} MB"
+    return "" if side.mode == LINK else skips.get(side.path, "")
+
+
+def _by_content(path: str, data: bytes) -> str:
+    if _LFS_POINTER.fullmatch(data):
+        return "stored in Git LFS"
+    if b"\0" not in (start := data[:8000]):  # git's own test
+        return ""
+    # One stray byte in a comment must not keep a program from being read.
+    odd = start.count(0) + start.decode(errors="replace").count("\ufffd")
+    return "" if is_code(path) and odd * 10 < len(start) else "binary"
+
+
+def _write(
+    texts: Iterable[Pair], hunks: Iterator[str], blobs: Mapping[str, bytes], size: int
+) -> Iterator[Piece]:
+    for pair in texts:
+        if pair.new:
+            patch = next(hunks).replace("\0", "\ufffd")
+            written = pieces(header(pair, hunks=bool(patch)), patch, size)
+        else:
+            data = blobs[pair.last.blob]
+            count = data.count(b"\n") + (data[-1:] not in (b"", b"\n"))
+            written = iter([f"{header(pair, hunks=False)}({count:,} line{'s' * (count != 1)} not shown)\n"])
+        yield from (Piece(pair.last.path, text) for text in written)
