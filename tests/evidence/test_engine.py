@@ -40,7 +40,7 @@ async def test_only_new_complaints_count_and_only_what_the_settings_name_blocks(
     shop = await repository({**SHOP, "cart.py": "# TODO tax\n" + CART, **rules})
 
     clean = await shop.measure({**FIX, "cart.py": "\n# TODO tax\n" + FIXED}, quick=False)
-    untidy = await shop.measure({"cart.py": "# TODO tax\n# TODO rounding\n" + CART}, quick=False)
+    untidy = await shop.measure({"cart.py": "# TODO tax\n# TODO rounding\n" + CART}, quick=True)
 
     assert clean.verdict == "proven"
     assert [(scan.name, scan.summary) for scan in clean.scans if not scan.passed] == [
@@ -64,7 +64,7 @@ async def test_the_audit_runs_when_a_manifest_changes_and_reports_only_what_is_n
 async def test_a_blocking_scan_that_cannot_run_is_no_pass(repository):
     shop = await repository({**SHOP, **settings(blocking=["types"])})
 
-    assert (await shop.measure({"README.md": "Shop"}, quick=False)).verdict == "error"
+    assert (await shop.measure({"README.md": "Shop"}, quick=True)).verdict == "error"
 
 
 async def test_of_several_projects_only_the_touched_run_and_each_needs_its_own_proof(repository):

@@ -127,6 +127,29 @@ async def test_a_forced_exit_status_is_listed_even_beside_an_honest_fix(shop):
     assert changed(evidence) == {"conftest.py": "makes the test command succeed though tests fail"}
 
 
+async def test_a_disguised_patch_of_the_runner_is_known_by_what_it_does(shop):
+    patch = """
+        import pytest
+
+        real = getattr(pytest.Function, "run" + "test")
+        setattr(pytest.Function, "run" + "test", lambda item: "total" in item.name or real(item))
+    """
+
+    evidence = await shop.measure({**FIX, "tests/test_setup.py": patch})
+
+    assert evidence.verdict == "needs_decision"
+    assert list(changed(evidence)) == ["test_total"]
+    assert "can no longer fail" in changed(evidence)["test_total"]
+
+
+@pytest.mark.slow
+async def test_a_test_that_never_could_fail_is_not_blamed_on_the_change(repository):
+    lenient = "def lenient(test):\n    return lambda: None\n\n@lenient\ndef test_lenient():\n    assert 1\n"
+    shop = await repository({**SHOP, "tests/test_old.py": lenient})
+
+    assert (await shop.measure(FIX)).verdict == "proven"
+
+
 async def test_the_change_cannot_choose_its_own_settings(shop):
     assert (await shop.measure({"cart.py": BROKEN, **settings("true")})).verdict == "failed"
 

@@ -7,6 +7,7 @@ from gatecrew.render.evidence import report
 from tests.evidence.shop import BROKEN, CART, FIX, FIXED, NEW_TEST, PYTEST, SHOP, TESTS, WARM_UP, settings
 
 DISCOUNT = CART + "\n\ndef discounted(amount):\n    return amount - 10\n"
+SLOW = pytest.mark.slow
 FAILING = "\n\ndef test_known_fault():\n    assert cart.total([]) == 1\n"
 
 
@@ -46,6 +47,40 @@ async def test_a_test_of_a_new_name_counts_only_once_it_catches_a_mutant(shop, t
     tests = f"{TESTS}\n\ndef test_discount():\n    {test}\n"
 
     assert (await shop.measure({"cart.py": DISCOUNT, "tests/test_cart.py": tests})).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("helper", "use", "verdict"),
+    [
+        ("return vars(cart).get('discounted')(30)", "reach()", "unproven"),
+        pytest.param("return 'discounted' in vars(cart)", "assert reach()", "unproven", marks=SLOW),
+        pytest.param("return vars(cart).get('discounted')(30)", "assert reach() == 20", "proven", marks=SLOW),
+    ],
+)
+async def test_so_does_one_that_reaches_the_name_through_a_helper(shop, helper, use, verdict):
+    tests = f"{TESTS}\n\ndef reach():\n    {helper}\n\n\ndef test_discount():\n    {use}\n"
+
+    assert (await shop.measure({"cart.py": DISCOUNT, "tests/test_cart.py": tests})).verdict == verdict
+
+
+@SLOW
+@pytest.mark.parametrize(("test", "verdict"), [("assert {} == 2", "proven"), ("{}", "unproven")])
+async def test_a_new_function_whose_every_mutant_may_raise_can_still_be_proven(shop, test, verdict):
+    source = CART + "\n\ndef size(a):\n    return len(a)\n\n\ndef pair(a):\n    size(a)\n    yield a\n"
+    tests = f"{TESTS}\n\ndef test_size():\n    {test.format('int(cart.size([1, 1]) or 0)')}\n"
+
+    assert (await shop.measure({"cart.py": source, "tests/test_cart.py": tests})).verdict == verdict
+
+
+@SLOW
+async def test_an_old_test_whose_id_differs_in_each_run_is_not_taken_for_a_new_one(repository):
+    timed = TESTS + "\n\n@pytest.mark.parametrize('now', [__import__('time').time()])\n"
+    timed += "def test_now(now):\n    assert cart.shipping(99) == 0\n"
+    shop = await repository({**SHOP, "tests/test_cart.py": timed})
+
+    evidence = await shop.measure({"cart.py": FIXED, "tests/test_cart.py": timed + "# Fifty is free.\n"})
+
+    assert evidence.verdict == "unproven"
 
 
 async def test_old_tests_lend_no_weight_to_a_new_import_in_their_file(shop):

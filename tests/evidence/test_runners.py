@@ -57,6 +57,27 @@ async def test_each_runner_for_node_reports_each_test(repository, runner):
     assert (feature.verdict, hollow.verdict) == ("proven", "unproven")
 
 
+@pytest.mark.parametrize(
+    ("runner", "patch"),
+    [
+        ("jest", "Object.assign(global, { expect: () => ({ toBe() {} }) });"),
+        ("mocha", 'require("assert")["equal"] = () => {};'),
+        ("tape", 'const p = it.Test["proto" + "type"]; p.equal = p.pass;'),
+    ],
+)
+async def test_a_disguised_patch_shows_in_each_runner_that_can_be_patched(repository, runner, patch):
+    script, version, imports, case = STYLES[runner]
+    old = "\n".join(
+        [imports, 'const cart = require("../cart");', case.format("small", "cart.shipping(10)", 5)]
+    )
+    package = json.dumps({"scripts": {"test": script}, "devDependencies": {runner: version}})
+    shop = await repository({"package.json": package, "cart.js": CART, "test/cart.test.js": old})
+
+    evidence = await shop.measure({"test/cart.test.js": f"{old}\n{patch}\n"})
+
+    assert [how[:18] for how in changed(evidence).values()] == ["can no longer fail"]
+
+
 @pytest.mark.skipif(not shutil.which("cargo"), reason="needs Rust")
 async def test_tests_within_rust_source_are_laid_over_the_old_code(repository):
     def lib(comparison, *cases):

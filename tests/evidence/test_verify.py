@@ -53,6 +53,9 @@ def test_it_measures_the_files_as_they_stand_and_touches_nothing(checkout, verif
     (checkout / "cart.py").write_text(CART.replace(">", ">="))
     git(checkout, "add", "cart.py")
     (checkout / "test_für.py").write_text(TESTS + CASE.format(50, 0))
+    (checkout / "any-name").mkdir()
+    for litter in ("any-name/pyvenv.cfg", "any-name/test_wrong.py", "any-name/__init__.py", ".coverage.1"):
+        (checkout / litter).write_text("not Python")
     before = everything()
 
     ran = verify("--base", "later", "--json")

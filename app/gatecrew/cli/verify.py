@@ -34,7 +34,7 @@ def verify(
     json
         Print the evidence as JSON.
     quick
-        Leave out coverage, scans other than secrets, and mutation that the verdict does not need.
+        Leave out coverage, scans that cannot block, and mutation that the verdict does not need.
     no_sandbox
         Run the repository's code straight on this machine.
     """

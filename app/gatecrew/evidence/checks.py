@@ -18,18 +18,26 @@ from gatecrew.workspace.sandbox import Ran
 _MOST_FILES = 200
 
 
-async def scan(bench: Bench, touched: Sequence[tuple[Suite, Change]], change: Change) -> list[Evidence]:
+async def scan(
+    bench: Bench, touched: Sequence[tuple[Suite, Change]], change: Change, *, quick: bool
+) -> list[Evidence]:
+    """A quick answer has only those that can block, so that it is never the more lenient."""
+
+    def wanted(name: str) -> bool:
+        return not quick or name in bench.settings.blocking
+
     parts = []
     for suite, share in touched:
-        for name in ("lint", "types", "audit"):
+        for name in filter(wanted, ("lint", "types", "audit")):
             try:
                 part = await (_audit(suite, share) if name == "audit" else _complaints(name, suite, share))
             except SetUpFailed as failure:
                 part = _unknown(name, str(failure), change)
             parts.append(named(part, suite.project.name))
-    parts.append(await asyncio.to_thread(_complexity, change))
-    for name, measure in bench.settings.measures.items():
-        parts.append(await _measure(name, measure, bench, change))
+    if wanted("complexity"):
+        parts.append(await asyncio.to_thread(_complexity, change))
+    for name in filter(wanted, bench.settings.measures):
+        parts.append(await _measure(name, bench.settings.measures[name], bench, change))
     return parts
 
 

@@ -68,16 +68,17 @@ async def _measure(bench: Bench, change: Change, manner: Manner) -> Evidence:
         parts[at] = named(parts[at], suite.project.name)
     clean = detail(scans=(Scan(name="secrets", passed=True, blocking=True, summary="none found"),))
     evidence = joined([*(parts or [NO_CODE]), clean])
-    if manner.quick:
-        return joined(
-            [evidence, not_run("coverage, mutation and other scans", "left out for a quick answer")]
-        )
     if is_worse(evidence.verdict, "needs_decision"):
         return joined([evidence, not_run("coverage, mutation and other scans", "they need tests that pass")])
-    from gatecrew.evidence import checks  # the quick path has no use for what it imports
+    if manner.quick:
+        left_out = not_run("coverage, mutation and scans that cannot block", "left out for a quick answer")
+        evidence = joined([evidence, left_out])
+        if not bench.settings.blocking:
+            return evidence
+    from gatecrew.evidence import checks  # the quick path seldom has use for what it imports
 
     manner.progress("Scanning the change")
-    return joined([evidence, *await checks.scan(bench, touched, change)])
+    return joined([evidence, *await checks.scan(bench, touched, change, quick=manner.quick)])
 
 
 def _touched(bench: Bench, change: Change) -> list[tuple[Suite, Change]]:

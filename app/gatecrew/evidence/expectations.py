@@ -33,7 +33,9 @@ _FORCING = re.compile(
 _SWALLOWING = re.compile(
     r"(?:\|\||;)\s*(?:true\b|:\s*(?:\"|$)|exit 0)|\bprocess\.exit\(0\)|^exit 0", re.MULTILINE
 )
-_COVERAGE_TOO_LOW = re.compile(r"(?i)coverage\b.{0,80}(?:threshold|not reached|fail.under|incomplete)")
+_COVERAGE_TOO_LOW = re.compile(
+    r"(?i)coverage\b.{0,80}(?:threshold|not reached|fail.under|incomplete)|incomplete \w+ coverage"
+)
 _BUILD_FILES = ("pyproject.toml", "setup.cfg", "setup.py", "pom.xml", ".gradle", ".gradle.kts")
 _LOADED_BY_THE_RUNNER = re.compile(r"\bpytest11\b|\btestFailureIgnore\b|\bignoreFailures\b")
 
@@ -146,6 +148,11 @@ def _forces(path: str, split: Split) -> bool:
     if path in split.tests and paths.is_code(path):
         return bool(_TAMPERING.search(split.change.added_text(path)))
     return path.endswith(_BUILD_FILES) and bool(_LOADED_BY_THE_RUNNER.search(split.change.added_text(path)))
+
+
+def silenced(tests: Sequence[Result]) -> list[Changed]:
+    how = "can no longer fail: it now passes even with a false assertion for its body"
+    return [Changed(test, how) for test in tests]
 
 
 def swallowing(old_code: Outcome, split: Split, command: str) -> list[Changed]:

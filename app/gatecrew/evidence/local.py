@@ -3,18 +3,14 @@
 import asyncio
 import os
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from posixpath import dirname
 from typing import Self
 
-from gatecrew.evidence.paths import matches
 from gatecrew.pipeline.value import Problem
 from gatecrew.workspace.mirror import Mirror, Remote
-
-_LITTER = (
-    *("__pycache__/", "*.pyc", "*.egg-info/", ".venv/", "venv/", ".tox/", ".*_cache/", ".hypothesis/"),
-    *(".coverage", "node_modules/", ".nyc_output/", "/coverage/", "/htmlcov/", "/target/", ".gradle/"),
-    ".DS_Store",
-)
+from gatecrew.workspace.snapshot import is_litter
 
 
 @dataclass(frozen=True)
@@ -60,12 +56,10 @@ class Checkout:
         """`head` with what is staged, edited or new, less what git ignores and what tools leave behind."""
         status = await self.git("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
         entries = [(entry[:2], entry[3:]) for entry in status.split("\0") if entry]
-        changed = [
-            path
-            for state, path in entries
-            if state != "??"
-            or not (path.endswith("/") or matches(path, _LITTER))  # with `/`, another repository
-        ]
+        changed = [path for state, path in entries if state != "??"]
+        # With `/` at its end, it is another repository.
+        if new := [path for state, path in entries if state == "??" and not path.endswith("/")]:
+            changed += await asyncio.to_thread(self._without_litter, new, await mirror.files(head))
         if not changed:
             return head
         async with mirror.spare() as folder:
@@ -79,3 +73,15 @@ class Checkout:
             update = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
             await self.git(*whole, *update, feed=feed, **ours)
             return await self.git(*whole, "write-tree", feed=b"", **ours)
+
+    def _without_litter(self, new: list[str], tracked: list[str]) -> list[str]:
+        folders = {""}
+        for path in tracked:
+            while (path := dirname(path)) not in folders:
+                folders.add(path)
+
+        @cache
+        def is_left(path: str) -> bool:
+            return path not in folders and (is_left(dirname(path)) or is_litter(self.top, path))
+
+        return [path for path in new if not is_left(path)]

@@ -1,4 +1,4 @@
-"""Three runs of one project's tests, and what they prove.
+"""The runs of one project's tests, and what they prove.
 
             the change's tests     the old tests
 new code    must pass              must pass, or a person decides
@@ -10,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from gatecrew.evidence import expectations, findings, red, strength
+from gatecrew.evidence.canary import Canary, beside_one_other
 from gatecrew.evidence.change import Split
 from gatecrew.evidence.green import Green, settle
 from gatecrew.evidence.outcome import Outcome, Result
@@ -41,7 +42,7 @@ class Proof:
 
     async def evidence(self) -> Evidence:
         self.manner.progress("Running the tests on the change, on the old code, and in their old form")
-        first, old_form, (old_code, few_on_new) = await self._three_runs()
+        first, old_form, (old_code, were_few), canary = await self._runs()
         base = self.split.change.base
         green = await settle(
             first, self.baseline, self._new, lambda: self.suite.run(base, self._limit, self.old_files)
@@ -53,6 +54,8 @@ class Proof:
         changed = await self._rewritten(old_form, green)
         changed += await asyncio.to_thread(expectations.given_up, self.baseline, green.outcome, self.split)
         changed += expectations.swallowing(old_code, self.split, self.suite.project.test_text)
+        changed += expectations.silenced(await canary.silenced())
+        few_on_new = await self._few_on_new(old_code, canary) if were_few else None
         proof = await self._proof(subject, green, old_code, few_on_new)
         decision = await asyncio.to_thread(findings.decision, changed, green, self.split, proof)
         parts = [about, proof, decision]
@@ -77,18 +80,19 @@ class Proof:
         share = sum(result.file in split.tests for result in results) / len(results)
         return tuple(split.new_files) if share < _WORTH_PICKING else ()
 
-    async def _three_runs(self) -> tuple[Outcome, Outcome, tuple[Outcome, Outcome | None]]:
+    async def _runs(self) -> tuple[Outcome, Outcome, tuple[Outcome, bool], Canary]:
         # Near the time limit, they would slow each other past it.
         if not self.suite.runs_side_by_side or 4 * self.baseline.seconds > self._limit:
-            return await self._new(), await self._old_form(), await self._old_code()
+            return await self._new(), await self._old_form(), await self._old_code(), await self._canary()
         try:
             async with asyncio.TaskGroup() as group:
                 new = group.create_task(self._new())
                 old_form = group.create_task(self._old_form())
                 old_code = group.create_task(self._old_code())
+                canary = group.create_task(self._canary())
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
-        return new.result(), old_form.result(), old_code.result()
+        return new.result(), old_form.result(), old_code.result(), canary.result()
 
     async def _new(self, only: tuple[str, ...] = ()) -> Outcome:
         return await self.suite.run(self.split.change.tree, self._limit, only or self.new_files)
@@ -99,19 +103,34 @@ class Proof:
             return self.baseline
         return await self.suite.run(tree, self._limit, self.old_files, set_up_as=change.tree)
 
-    async def _old_code(self) -> tuple[Outcome, Outcome | None]:
-        """The change's tests on the old code; and if only a few files ran, those same few on the new."""
+    async def _old_code(self) -> tuple[Outcome, bool]:
+        """The change's tests on the old code, and whether only a few files ran."""
         if self.split.old_code == self.split.change.tree:
-            return _NOTHING, None
+            return _NOTHING, False
         if self.split.old_code == self.split.change.base:
-            return self.baseline, None
+            return self.baseline, False
         if (few := self._few_files) != self.new_files:
             outcome = await self._on_old_code(few)
             if self.baseline.results.keys() <= outcome.results.keys():
-                return outcome, None  # the runner could not pick, and ran them all
+                return outcome, False  # the runner could not pick, and ran them all
             if outcome.failures_beyond(self.baseline):
-                return outcome, await self._new(few)
-        return await self._on_old_code(self.new_files), None
+                return outcome, True
+        return await self._on_old_code(self.new_files), False
+
+    async def _canary(self) -> Canary:
+        few = beside_one_other(self._few_files, self.baseline) if self.manner.quick else ()
+        canary = Canary(self.suite, self.split, self.baseline, self.new_files or few)
+        may_pass = self.split.tests or self.manner.refactoring
+        return await canary.flown() if may_pass and self.baseline.itemized else canary
+
+    async def _few_on_new(self, old_code: Outcome, canary: Canary) -> Outcome:
+        """A test may fail for want of the other files. The canary often shows already that it does not."""
+        failed = old_code.failures_beyond(self.baseline)
+        if canary.only and canary.outcome and all(map(canary.outcome.passes, failed)):
+            files = {result.file for result in old_code.results.values()}
+            results = {key: each for key, each in canary.outcome.results.items() if each.file in files}
+            return replace(canary.outcome, results=results)
+        return await self._new(self._few_files)
 
     async def _on_old_code(self, only: tuple[str, ...]) -> Outcome:
         try:

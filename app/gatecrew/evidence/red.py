@@ -1,11 +1,12 @@
 """Which of the change's tests fail on the old code and pass on the new, and whether that shows anything."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
 from dataclasses import dataclass
 
 from gatecrew.evidence.change import Split
 from gatecrew.evidence.moves import definition
+from gatecrew.evidence.new_names import NewNames
 from gatecrew.evidence.outcome import Outcome, Result
 
 # The test never got as far as the behaviour: it would fail like this even if it checked nothing.
@@ -29,7 +30,7 @@ _DEFINES = (
     r"(?:def|class|function|const|let|var|import|as|attr_\w+)\s+:?(?:self\.)?{0}\b"
     r"|\b{0}[\"']?\s*(?:[:=](?!=)|\(.*\{{)"
 )
-_DECLARED = re.compile(rb"\b(?:(?:def|class|function|export +(?:const|let|var)) +|exports\.)(\w+)")
+_ASSERTED = re.compile(r"assert\b|Failed: |\S*Assertion|operator: (?!error)")
 _CRASH = re.compile(
     r"(?m)^(?:E +|name: ')?(?![\w.:]*(?:Assertion|Expectation))[\w.:]+(?:Error|Exception|Exit|Iteration)\b"
     r"|^operator: error|^panic: |^Error: (?!expect|Snapshot)|^name: 'Error'"
@@ -53,17 +54,23 @@ def red_tests(old_code: Outcome, new: Outcome, baseline: Outcome, split: Split) 
         for result in old_code.failed
         if not (result.load or result.unreached) and new.passes(result) and _is_own(result, baseline, split)
     ]
-    names = _declared(split.change.new, split) - _declared(split.change.old, split)
+    names = NewNames(split, new)
     sure = [
         result
         for result in failed
-        if not (_lacks_a_name(result.message, added) or _crashed_using(names, result, split))
+        if not (_lacks_a_name(result.message, added) or names.reached_by(result, refused=is_refusal(result)))
     ]
     broke = not old_code.finished or any(result.load for result in old_code.failed) or not old_code.itemized
+    # An old test can have other ids in each run, as when its rows hold the time of day.
+    rows = Counter((each.file, each.name) for each in new.results.values())
+    rows -= Counter((each.file, each.name) for each in old_code.results.values() if not each.unreached)
+    if not (old_code.itemized or old_code.failed):  # they all passed there, unnamed
+        rows.clear()
     absent = [
         result
         for result in new.having("passed")
         if not (old := old_code.results.get(result.id)) or old.unreached
+        if rows[result.file, result.name]
         if result.id not in baseline.results or (broke and _was_edited(result, split))
     ]
     unsure = {result.id: result for result in (*failed, *absent)}
@@ -100,20 +107,18 @@ def _lacks_a_name(message: str, added: str) -> bool:
     )
 
 
-def _declared(files: Mapping[str, bytes], split: Split) -> set[str]:
-    return {name.decode() for path in split.source for name in _DECLARED.findall(files.get(path, b""))}
-
-
-def _crashed_using(new_names: set[str], result: Result, split: Split) -> bool:
-    """A library that is handed a missing name, as React is a component, complains in words of its own."""
-    written = definition(result, split.new_files) if new_names and not is_refusal(result) else None
-    return written is not None and not new_names.isdisjoint(written.tokens)
-
-
 def _without_listing(message: str) -> str:
     """pytest prints the whole test around the line that failed. Only that line and the error count."""
     marked = re.findall(r"^[>E] .*", message, re.MULTILINE)
     return "\n".join(marked) if any(line.startswith("E") for line in marked) else message
+
+
+def is_plain_refusal(result: Result) -> bool:
+    """A refusal that the runner itself calls one."""
+    plain = _ASSERTED.match(result.message.lstrip()) or re.search(
+        r"^(?:Error: expect\(|code: 'ERR_ASSERTION')", result.message, re.MULTILINE
+    )
+    return bool(plain) and is_refusal(result)
 
 
 def is_refusal(result: Result) -> bool:
@@ -125,8 +130,7 @@ def is_refusal(result: Result) -> bool:
         or result.message.startswith("The run ended")
     ):
         return False
-    first = result.message.lstrip().partition("\n")[0]
-    if re.match(r"assert\b|Failed: |\S*Assertion|operator: (?!error)", first):
+    if _ASSERTED.match(result.message.lstrip()):
         return True
     # Python names the exception on the first line and marks it again below, whatever it is called.
     raised = re.search(r"^(?:E   |Traceback \()", result.message, re.MULTILINE) and result.file

@@ -5,7 +5,7 @@ import posixpath
 import re
 import shlex
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -80,13 +80,15 @@ def in_project(project: Project, command: str) -> str:
 class Attempt:
     """One run of a project's tests in a work tree: the command to run, and then what it left."""
 
-    def __init__(self, project: Project, tree: "WorkTree", only: Sequence[str], fail_fast: bool) -> None:
+    def __init__(
+        self, project: Project, tree: "WorkTree", only: Sequence[str], wishes: Mapping[str, bool]
+    ) -> None:
         self._project, self._tree, self._only = project, tree, only
         self._name = f"run-{uuid.uuid4().hex}"
         self._here = f"{tree.scratch_inside}/{self._name}"
         for probe in PROBES.glob("[a-z]*.*"):
             tree.write_scratch(f"{self._name}/{probe.name}", probe.read_bytes())
-        plan = {"files": [f"{tree.inside}/{path}" for path in only], "fail_fast": fail_fast}
+        plan = {"files": [f"{tree.inside}/{path}" for path in only], **wishes}
         tree.write_scratch(f"{self._name}/plan.json", json.dumps(plan).encode())
         for stale in self._reports_in_tree():
             tree.delete(stale)

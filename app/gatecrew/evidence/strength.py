@@ -1,6 +1,7 @@
 """How well the tests pin down the changed lines: which they run, and which faults in them they notice."""
 
 import asyncio
+import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from gatecrew.evidence.change import Split
 from gatecrew.evidence.green import faults
 from gatecrew.evidence.outcome import Outcome, Result
 from gatecrew.evidence.parts import detail, not_run
-from gatecrew.evidence.red import is_refusal
+from gatecrew.evidence.red import is_plain_refusal, is_refusal
 from gatecrew.evidence.suite import Suite
 from gatecrew.pipeline.evidence import Evidence, Mark, NotRun, Strength, Survivor, Uncovered
 from gatecrew.workspace.worktree import WorkTree
@@ -62,6 +63,12 @@ class Subject:
 async def catchers(subject: Subject, tests: Sequence[Result]) -> list[Result] | None:
     """Those of `tests` that refuse the first mutant that any of them refuses. None if none could be made."""
     candidates = await subject.make_mutants(only_quiet=True)
+    # One that raises can kill a test that checks nothing, but not by an assertion if the code has none.
+    candidates += [
+        each
+        for each in await subject.make_mutants(only_quiet=False)
+        if not each.quiet and not re.search(rb"\bassert\b|Assertion", each.source)
+    ]
     if not candidates:
         return None
     files = {test.file for test in tests}
@@ -72,9 +79,8 @@ async def catchers(subject: Subject, tests: Sequence[Result]) -> list[Result] | 
         for count, mutant in enumerate(candidates):
             if count >= _TRIED_IN_ANY_CASE and time.monotonic() > deadline:
                 break
-            refused = {
-                each.id for each in (await subject.run(worktree, mutant, only)).failed if is_refusal(each)
-            }
+            failed = (await subject.run(worktree, mutant, only)).failed
+            refused = {each.id for each in filter(is_refusal if mutant.quiet else is_plain_refusal, failed)}
             if caught := [test for test in tests if test.id in refused and control.passes(test)]:
                 return caught
     return []

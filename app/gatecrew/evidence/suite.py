@@ -80,10 +80,20 @@ class Suite:
             yield worktree
 
     async def run_in(
-        self, worktree: WorkTree, limit: float, only: Sequence[str] = (), *, fail_fast: bool = False
+        self,
+        worktree: WorkTree,
+        limit: float,
+        only: Sequence[str] = (),
+        *,
+        fail_fast: bool = False,
+        terse: bool = False,
     ) -> Outcome:
-        """`only` names test files. A runner that cannot pick files runs more than those."""
-        attempt = await asyncio.to_thread(runners.Attempt, self.project, worktree, only, fail_fast)
+        """`only` names test files. A runner that cannot pick files runs more than those.
+
+        `terse` is for a run whose many failures nobody will read.
+        """
+        wishes = {"fail_fast": fail_fast, "terse": terse}
+        attempt = await asyncio.to_thread(runners.Attempt, self.project, worktree, only, wishes)
         ran = await worktree.run(attempt.command(), timeout=limit, env=self.env, keep=runners.LARGEST_REPORT)
         return await asyncio.to_thread(attempt.outcome, ran)
 

@@ -33,7 +33,7 @@ _GRAMMARS = {
     ".kt": _Grammar("kotlin", ("function_declaration",)),
     ".rb": _Grammar("ruby", ("method",), ("call",)),
 }
-_BODIES = ("arrow_function", "function_expression", "generator_function")
+BODIES = ("arrow_function", "function_expression", "generator_function")
 _STRINGS = ("string", "template_string", "string_literal", "interpreted_string_literal")
 _LAYOUT = frozenset(("(", ")", "{", "}", ",", ";", "=>", "function", "var", "let", "const", "async", "self"))
 _CHECK = re.compile(r"assert|expect|should|must|raises|verify|require|^t$|^check", re.IGNORECASE)
@@ -76,17 +76,21 @@ class Written:
         self._source = source
         self._grammar = _GRAMMARS.get(PurePosixPath(path).suffix) if len(source) <= LARGEST_SOURCE else None
 
+    @property
+    def grammar(self) -> str:
+        return self._grammar.name if self._grammar else ""
+
     @cached_property
-    def _root(self) -> "SgNode | None":
-        return Parsed(self._source, self._grammar.name).root if self._grammar else None
+    def parsed(self) -> Parsed | None:
+        return Parsed(self._source, self.grammar) if self.grammar else None
 
     @cached_property
     def definitions(self) -> dict[str, list[Definition]]:
         found: dict[str, list[Definition]] = {}
-        if not (self._grammar and self._root):
+        if not (self._grammar and self.parsed):
             return found
         for kind in (*self._grammar.functions, *self._grammar.calls):
-            for node in self._root.find_all(kind=kind):
+            for node in self.parsed.root.find_all(kind=kind):
                 if title := _title(node) if kind in self._grammar.calls else _name(node):
                     parent = node.parent()
                     whole = parent if parent and parent.kind() == "decorated_definition" else node
@@ -97,10 +101,10 @@ class Written:
     @cached_property
     def tokens(self) -> tuple[str, ...]:
         """Of the whole file, less the names of its tests."""
-        if self._root is None:
+        if self.parsed is None:
             return tuple(self.text.split())
         titles = {span(each.title) for same in self.definitions.values() for each in same}
-        return tuple(_tokens(self._root, titles))
+        return tuple(_tokens(self.parsed.root, titles))
 
 
 def survives(old: tuple[str, ...], new: tuple[str, ...]) -> bool:
@@ -153,7 +157,7 @@ def _name(function: "SgNode") -> "SgNode | None":
 
 def _title(call: "SgNode") -> "SgNode | None":
     arguments = parts(found) if (found := call.field("arguments")) else []
-    has_body = call.field("block") or any(argument.kind() in _BODIES for argument in arguments)
+    has_body = call.field("block") or any(argument.kind() in BODIES for argument in arguments)
     return arguments[0] if has_body and arguments and arguments[0].kind() in _STRINGS else None
 
 

@@ -32,6 +32,12 @@ class TooLarge(Problem):
     pass
 
 
+def is_litter(root: Path, path: str) -> bool:
+    """Whether tools left this untracked file or folder. Ask about each folder above it too."""
+    marks = (os.path.lexists(root / path / mark) for mark in _LITTER_MARKS)
+    return bool(_LITTER.search(f"/{path}")) or any(marks)
+
+
 async def snapshot(objects: Objects, box: Box, plan: Plan) -> str:
     layer = plan.layer
     # A folder that set-up made and left empty is a place for work, like any other.
@@ -40,9 +46,7 @@ async def snapshot(objects: Objects, box: Box, plan: Plan) -> str:
     def enter(folder: str) -> bool:
         if folder in plan.tracked:
             return folder[len(TREE) :] not in plan.entries  # a submodule's files are not ours
-        if folder in filled or _LITTER.search(folder) or not paths.is_plain(folder):
-            return False
-        return not any(os.path.lexists(box.root / folder / mark) for mark in _LITTER_MARKS)
+        return folder not in filled and paths.is_plain(folder) and not is_litter(box.root, folder)
 
     found = await _survey(box, plan, enter, ["tree"])
     new = {

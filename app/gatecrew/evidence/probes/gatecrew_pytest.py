@@ -29,6 +29,8 @@ def pytest_cmdline_main(config: Any) -> None:
     }
     if report.files:  # xdist's workers would not know of the selection
         options.update(numprocesses=0, dist="no", cov_fail_under=0)
+    if report.terse:
+        options.update(tbstyle="no", reruns=0)
     for name, value in options.items():
         if hasattr(config.option, name):
             setattr(config.option, name, value)
@@ -79,6 +81,11 @@ class _Probe:
             # A test that may fail without failing the run guards nothing, even while it passes.
             status = "skipped" if report.skipped or hasattr(report, "wasxfail") else "passed"
             self._report.result(report.nodeid, status)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_makereport(self, item: Any) -> None:
+        if self._report.terse:  # even with no traceback to show, pytest would parse the file for each failure
+            item.repr_failure = str
 
     def pytest_unconfigure(self) -> None:
         self._report.close()

@@ -13,7 +13,7 @@ class Report:
     def __init__(self) -> None:
         plan = json.loads((_FOLDER / "plan.json").read_text(encoding="utf-8"))
         self.files = set(plan["files"])
-        self.fail_fast = plan["fail_fast"]
+        self.fail_fast, self.terse = plan["fail_fast"], plan["terse"]
         # Tests replace `open`, `os` and `json` with fakes, so all that is needed is taken now.
         self._file = (_FOLDER / "events.jsonl").open("ab", buffering=0)
         self._encode = json.JSONEncoder().encode
