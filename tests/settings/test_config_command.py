@@ -1,6 +1,9 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
+
+from gatecrew.cli.main import app
 
 
 def config(folder, *words):
@@ -20,3 +23,22 @@ def test_config_answers_yes_no_or_could_not_tell(tmp_path):
     assert (bad.returncode, bad.stdout) == (1, "")
     assert bad.stderr == "bad.yml, line 2: `comands` is not a setting. Did you mean `commands`?\n"
     assert (missing.returncode, none.returncode, json.loads(none.stdout)["bare_commands"]) == (2, 0, True)
+
+
+def test_config_finds_either_spelling_and_lays_it_over_the_defaults(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / ".github").mkdir()
+    (tmp_path / ".github/gatecrew.yaml").write_text("review: advisory\n")
+    (tmp_path / "owner.yml").write_text("review: {nits: 1}\n")
+
+    app(["config", "--defaults", "owner.yml"], result_action="return_value")
+
+    review = json.loads(capsys.readouterr().out)["review"]
+    assert (review["mode"], review["nits"]) == ("advisory", 1)
+
+
+def test_the_committed_schema_is_the_one_that_config_prints(capsys):
+    app(["config", "--schema"], result_action="return_value")
+
+    committed = (Path(__file__).parents[2] / "docs/gatecrew.schema.json").read_text()
+    assert capsys.readouterr().out == committed, "run: gatecrew config --schema > docs/gatecrew.schema.json"

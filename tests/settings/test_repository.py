@@ -21,6 +21,19 @@ blocking: [lint, size]
 budget: {run_usd: 5}
 protected_paths: ./migrations/**
 bare_commands: no
+review:
+  mode: on_request
+  exempt_paths: |
+    docs/
+    *.md
+  exempt_bases: release/*
+  bots: ["@Renovate", "dependabot[bot]"]
+  demand: tests
+gates:
+  release: Acme/Release
+  override: {approvers: ["@Maintainer", acme/admins], requester: off}
+export: {folder: ./notes/décisions/, commit: summary}
+ci: {fixes: 0, ignore: "e2e (linux, 3.11)"}
 """
 
 
@@ -37,6 +50,16 @@ def test_every_value_is_read_as_it_was_typed():
     assert read.budget.run_usd == 5
     assert read.protected_paths == ("/migrations/**",)
     assert read.bare_commands is False
+    assert (read.review.mode, read.review.demand) == ("on_request", ("tests",))
+    assert (read.review.exempt_paths, read.review.exempt_bases) == (("docs/", "*.md"), ("release/*",))
+    assert read.review.bots == ("renovate[bot]", "dependabot[bot]")
+    assert {name: (gate.approvers, gate.requester) for name, gate in read.gates.items()} == {
+        "release": (("acme/release",), True),
+        "override": (("maintainer", "acme/admins"), False),
+    }
+    assert (read.export.folder, read.export.commit) == ("notes/décisions", "summary")
+    assert (read.ci.fixes, read.ci.ignore) == (0, ("e2e (linux, 3.11)",))
+    assert RepositorySettings.model_validate_json(read.model_dump_json()) == read
 
 
 @pytest.mark.parametrize("start", ["", "\ufeff", "---\n"])
@@ -70,12 +93,47 @@ def test_no_settings_are_the_defaults(data):
         ("budget: {run_usd: nan}", 1, "finite"),
         ("timeouts: {test: soon}", 1, "such as 90s"),
         ("env: {}\nevidence: ci", 2, "checks: [test]"),
-        ("env: {}\nblocking: [lnt]", 2, "choose from lint"),
+        ("env: {}\nblocking: [lnt]", 2, "Did you mean `lint`?"),
         ("services: [mongo]", 1, "`start` command"),
         ("projects: {../x: {}}", 1, "inside the repository"),
         ("commands: {test: x}\nprojects: [web]", 2, "under each project"),
         ("- commands", 1, "key: value"),
         ("a: &a [*a]", 1, "aliases"),
+        ("env: {}\nreview: on-request", 2, "Did you mean `on_request`?"),
+        ("review: off", 1, "Valid here: blocking, advisory, on_request"),
+        ("review:\n  demand:\n    - tests\n    - expectation", 4, "Did you mean `expectations`?"),
+        ("review: {mode: advisory}\nnits: 3", 2, "indent it under `review`"),
+        ("review:\n  nits: 3\n  gates: {}", 3, "for the top level"),
+        ("review:\n  skip:\n    - *.md", 3, "Put a pattern in quotes"),
+        ("review:\n  bots: [renovate[bot]]\nenv: {}", 2, "`renovate[bot]`, in quotes"),
+        ("review:\n  exempt_bases: main develop", 2, "holds no space"),
+        ("gates:\n  plan: a\n  relase: b", 3, "Did you mean `release`?"),
+        ("gates:\n  release: @acme/release", 2, "does not allow `@`"),
+        ("gates:\n  release:\n    - a\n    - Acme/Release Team", 4, "org/team-name"),
+        ("gates:\n  release: off", 2, "not a switch"),
+        ("gates:\n  release: {requester: never}", 2, "`true` or `false`"),
+        ("ci: off", 1, "Valid keys: fixes, ignore"),
+        ("ci: {fixes: 11}", 1, "less than or equal to 10"),
+        ("ci:\n  ignore: [e2e (linux, 3.11)]", 2, "holds a comma in quotes"),
+        ("commands: {lint: off}", 1, "not a switch"),
+        ("env: {MY-KEY: 1}", 1, "letters, digits"),
+        ("projects: [web, ./web/]", 1, "the same thing"),
+        ("protected_paths: a/, b/", 1, "`[a, b]`"),
+        ("protected_paths: a/** b/**", 1, "would be one pattern"),
+        ("protected_paths: ['*.{js,ts}']", 1, "List each one"),
+        ("protected_paths: ['[z-a]']", 1, "not a valid pattern"),
+        ("protected_paths:\n  a\n  b", 2, "join these lines"),
+        ("protected_paths:\n  - a\n    - b", 2, "join these lines"),
+        ("protected_paths:\n  -a", 2, "`-` and a space"),
+        ("protected_paths:\n  \u2013 a", 2, "`-` and a space"),
+        ("protected_paths: [\u201ca/**\u201d]", 1, "curly quotes"),
+        ("commands:\n  test: pytest -k \u2018not slow\u2019", 2, "curly quotes"),
+        ("commands:\n\u00a0\u00a0test: x", 2, "U+00A0 (no-break space)"),
+        ("protected_paths: ['a', b\u200b]", 1, "U+200B"),
+        ("env: {}\n# \x1b", 2, "control character"),
+        ('env: {A: "\\ud800"}', 1, "single quotes"),
+        ('commands:\n  test: "pytest\nenv: {}\n', 2, "Close the quote"),
+        ("env: {}\n<<<<<<< HEAD\nci: {}", 2, "merge conflict"),
     ],
 )
 def test_a_mistake_gets_its_line_and_what_to_do(text, line, words):
@@ -86,7 +144,26 @@ def test_a_mistake_gets_its_line_and_what_to_do(text, line, words):
     assert words in str(caught.value)
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "latin-1"])
+@pytest.mark.parametrize(
+    "folder",
+    [".", "/x", "../x", ".github", "a/.GIT/b", "docs/../.github/workflows", ".github/gatecrew/x", "no"],
+)
+def test_the_export_stays_out_of_folders_that_have_a_meaning(folder):
+    with pytest.raises(Problem, match=r"line 1: `export\.folder`"):
+        parse(f"export: {{folder: {folder}}}".encode())
+
+
+def test_text_that_only_looks_like_a_slip_is_kept():
+    text = 'env: # \u00a0\n  A: L\u2019Aquila\n  B: "\u201cx\u201d\u00a0"\n  C: one\n    two'
+    text += "\nreports: My App/*.xml"
+
+    read = parse(text.encode())
+
+    assert read.env == {"A": "L\u2019Aquila", "B": "\u201cx\u201d\u00a0", "C": "one two"}
+    assert read.reports == ("My App/*.xml",)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-32", "latin-1"])
 def test_another_encoding_is_named_as_the_cause(encoding):
     with pytest.raises(Problem, match="Save the file as UTF-8"):
         parse(SAMPLE.encode(encoding))

@@ -8,22 +8,35 @@ from gatecrew.pipeline.value import Problem
 from gatecrew.settings import repository
 
 
-def config(file: Path | None = None, /) -> None:
-    """Exits with 0 if the settings are valid, 1 if not, and 2 if the file cannot be read.
+def config(file: Path | None = None, /, *, defaults: Path | None = None, schema: bool = False) -> None:
+    """Exits with 0 if the settings are valid, 1 if not, and 2 if a file cannot be read.
 
     Parameters
     ----------
     file
         By default .github/gatecrew.yml in this folder; without one, the defaults are shown.
+    defaults
+        A copy of the file in the owner's .github repository, over which FILE is laid.
+    schema
+        Print the JSON Schema of the file instead.
     """
-    path = file or Path(repository.PATH)
+    if schema:
+        from gatecrew.settings.schema import text
+
+        print(text(), end="")
+        return
+    given = [(str(path), _contents(path)) for path in (defaults, file) if path]
+    here = {name: _contents(Path(name)) for name in repository.PATHS if not file and Path(name).exists()}
     try:
-        data = path.read_bytes() if file or path.exists() else None
-    except OSError as error:
-        raise Problem(f"Cannot read {path}: {error.strerror}.") from None
-    try:
-        settings = repository.parse(data)
+        settings = repository.read(*given, *repository.one_of(here))
     except Problem as problem:
-        print(str(problem).replace(repository.PATH, str(path)), file=sys.stderr)
+        print(problem, file=sys.stderr)
         sys.exit(1)
     print(json.dumps(settings.model_dump(mode="json"), indent=2, ensure_ascii=False))
+
+
+def _contents(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise Problem(f"Cannot read {path}: {error.strerror}.") from None

@@ -2,15 +2,26 @@
 
 import posixpath
 import re
-from typing import Annotated, ClassVar
+from collections.abc import Mapping
+from typing import Annotated, ClassVar, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidatorFunctionWrapHandler,
+    model_validator,
+)
 
 from gatecrew.pipeline.value import Value
 
 _LOGIN = r"[A-Za-z0-9][A-Za-z0-9_-]*"
-_APPROVER = rf"^@?{_LOGIN}(/[A-Za-z0-9_][A-Za-z0-9_.-]*)?$"
-_BOT = rf"^@?({_LOGIN})(\[[Bb][Oo][Tt]\])?$"
+APPROVER = rf"^@?{_LOGIN}(/[A-Za-z0-9_][A-Za-z0-9_.-]*)?$"
+BOT = rf"^@?({_LOGIN})(\[[Bb][Oo][Tt]\])?$"
+VARIABLE = r"^[A-Za-z_][A-Za-z0-9_]*$"
+TIME = r"(\d+(?:\.\d+)?) *(s|m|min|h|)"
 
 
 class Section(Value):
@@ -28,23 +39,43 @@ class Section(Value):
     def long_form(cls, value: object) -> object:
         return {cls.short: value} if cls.short and isinstance(value, str | list) else value
 
+    @classmethod
+    def displaced_by(cls, own: Mapping[str, object]) -> tuple[str, ...]:
+        """The keys of the owner's defaults that cannot stand beside a repository's own."""
+        return ()
 
-def _one_command(value: object) -> object:
-    if isinstance(value, list) and value and all(isinstance(step, str) for step in value):
-        return " && ".join(f"{{ {step}\n}}" if re.search(r"[;\n#]|\|\|", step) else step for step in value)
+
+def no_switch(value: str, instead: str) -> str:
+    """Here a word such as `off` would be taken for a name, and switch nothing."""
+    if value.strip().lower() in ("yes", "no", "on", "off", "true", "false", "none"):
+        raise ValueError(f"this is not a switch, so `{value}` would be taken for a name. {instead}")
     return value
 
 
-def _seconds(value: object) -> object:
+def one_command(value: object) -> object:
+    if isinstance(value, list) and value and all(isinstance(step, str) for step in value):
+        return " && ".join(f"{{ {step}\n}}" if re.search(r"[;\n#]|\|\|", step) else step for step in value)
+    if isinstance(value, str) and value not in ("true", "false"):  # these two are commands
+        no_switch(value, "Write a command, or `true` for one that does nothing")
+    return value
+
+
+def seconds(value: object) -> object:
     if not isinstance(value, str):
         return value
-    if found := re.fullmatch(r"(\d+(?:\.\d+)?) *(s|m|min|h|)", value.strip()):
+    if found := re.fullmatch(TIME, value.strip()):
         return float(found[1]) * {"m": 60, "min": 60, "h": 3600}.get(found[2], 1)
     raise ValueError("write a length of time such as 90s, 10m or 2h")
 
 
 def listed(value: object) -> object:
-    return [value] if isinstance(value, str) else value
+    """One item needs no brackets, and a block of text holds one a line, as in a workflow file."""
+    if not isinstance(value, str):
+        return value
+    no_switch(value, "Write a list, or `[]` for an empty one")
+    if "," in re.sub(r"\([^()]*\)|\{[^{}]*\}", "", value) or re.search(r"^ *- ", value, re.MULTILINE):
+        raise ValueError("this would be read as text. Write a list in brackets, such as `[a, b]`")
+    return [line for line in value.split("\n") if line.strip()] or [value]
 
 
 def named(value: object) -> object:
@@ -52,6 +83,14 @@ def named(value: object) -> object:
     if isinstance(names, list) and all(isinstance(name, str) for name in names):
         return {name: {} for name in names}
     return value
+
+
+def distinct(value: object, validate: ValidatorFunctionWrapHandler) -> object:
+    """Of two keys that differ only in spelling, one would be dropped."""
+    result = validate(value)
+    if isinstance(value, dict) and len(result) < len(value):
+        raise ValueError("two of these names stand for the same thing, as `web` and `./web/` do. Keep one")
+    return result
 
 
 def folder(path: str) -> str:
@@ -62,10 +101,21 @@ def folder(path: str) -> str:
 
 
 def _pattern(pattern: str) -> str:
-    """Git's patterns know no `./`, so one written that way would silently match nothing."""
+    """Each of these slips would silently match nothing."""
+    from pathspec import GitIgnoreSpec  # slow to import, and most settings hold no pattern
+
     if re.search(r"\\(?![ #!*?\[\]\\])", pattern):
         raise ValueError("separate folders with `/`")
-    return pattern[1:] if pattern.startswith("./") else pattern
+    if re.search(r"\{[^{}]*,[^{}]*\}", pattern):
+        raise ValueError("patterns are as in `.gitignore`, which has no `{a,b}`. List each one")
+    if re.search(r"[*/,] |(?<!\\) \*|,$|\n", pattern):
+        raise ValueError(f"`{pattern}` would be one pattern. Write several as `[a, b]`, and a space as `\\ `")
+    pattern = re.sub(r"^(!?)\./", r"\1/", pattern)
+    try:
+        GitIgnoreSpec.from_lines([pattern])
+    except (ValueError, re.error):
+        raise ValueError(f"`{pattern}` is not a valid pattern") from None
+    return pattern
 
 
 def _expression(pattern: str) -> str:
@@ -76,28 +126,49 @@ def _expression(pattern: str) -> str:
     return pattern
 
 
-def _approver(name: str) -> str:
-    if not re.fullmatch(_APPROVER, name):
-        raise ValueError(f"`{name}` is not a login or an `org/team`. Write several as `[a, b]`")
+def _check(name: str) -> str:
+    if name.count("(") != name.count(")"):
+        raise ValueError(f"`{name}` is only part of a name. Put one that holds a comma in quotes")
+    return name
+
+
+def _branch(name: str) -> str:
+    if re.search(r"\s", name):
+        raise ValueError("a branch's name holds no space. Write several as `[a, b]`")
+    return name.removeprefix("refs/heads/")
+
+
+def approver(name: str) -> str:
+    if not re.fullmatch(APPROVER, name):
+        raise ValueError(f"`{name}` is not a login, or a team as in its address: `org/team-name`")
     return name.removeprefix("@").lower()
 
 
-def _bot(name: str) -> str:
-    if not (found := re.fullmatch(_BOT, name)):
-        raise ValueError(f"`{name}` is not a bot's login, such as `dependabot`. Write several as `[a, b]`")
+def bot(name: str) -> str:
+    if not (found := re.fullmatch(BOT, name)):
+        raise ValueError(f"`{name}` is not a bot's login, such as `dependabot`")
     return f"{found[1].lower()}[bot]"
 
 
+def variable(name: str) -> str:
+    if not re.fullmatch(VARIABLE, name):
+        raise ValueError("a variable's name is made of letters, digits and `_`, and starts with no digit")
+    return name
+
+
+_Item = TypeVar("_Item")
+Several = Annotated[tuple[_Item, ...], BeforeValidator(listed)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pattern=r"^[^\x00]*$")]
-Command = Annotated[Text, BeforeValidator(_one_command)]
+Command = Annotated[Text, BeforeValidator(one_command)]
 Expression = Annotated[str, AfterValidator(_expression)]
 Number = Annotated[float, Field(allow_inf_nan=False)]
-Seconds = Annotated[float, Field(gt=0, le=7 * 24 * 3600), BeforeValidator(_seconds)]
-Patterns = Annotated[tuple[Annotated[Text, AfterValidator(_pattern)], ...], BeforeValidator(listed)]
-Names = Annotated[tuple[Text, ...], BeforeValidator(listed)]
-People = Annotated[tuple[Annotated[Text, AfterValidator(_approver)], ...], BeforeValidator(listed)]
-Bots = Annotated[tuple[Annotated[Text, AfterValidator(_bot)], ...], BeforeValidator(listed)]
+Seconds = Annotated[float, Field(gt=0, le=7 * 24 * 3600), BeforeValidator(seconds)]
+Patterns = Several[Annotated[Text, AfterValidator(_pattern)]]
+Names = Several[Text]
+Checks = Several[Annotated[Text, AfterValidator(_check)]]
+Branches = Several[Annotated[Text, AfterValidator(_branch)]]
+People = Several[Annotated[Text, AfterValidator(approver)]]
+Bots = Several[Annotated[Text, AfterValidator(bot)]]
 Environment = dict[
-    Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")],
-    Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")],
+    Annotated[str, AfterValidator(variable)], Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
 ]

@@ -1,14 +1,18 @@
 """A repository's own settings: `.github/gatecrew.yml` on its default branch."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, WrapValidator, model_validator
 
 from gatecrew.pipeline.gates import GATES
 from gatecrew.pipeline.value import Problem
+from gatecrew.settings.faults import nearest
 from gatecrew.settings.forms import (
     Bots,
+    Branches,
+    Checks,
     Command,
     Environment,
     Expression,
@@ -18,29 +22,39 @@ from gatecrew.settings.forms import (
     People,
     Seconds,
     Section,
+    Several,
     Text,
+    distinct,
     folder,
-    listed,
     named,
+    no_switch,
 )
 
 PATH = ".github/gatecrew.yml"
 PATHS = (PATH, ".github/gatecrew.yaml")
+OWNERS = " in the owner's `.github` repository"
+DECISIONS = (*GATES, "override")
 KNOWN_SERVICES = ("postgres", "redis")
 SCANS = ("lint", "types", "audit", "complexity")
 
 
 class Commands(Section):
+    """Each is a shell command, or a list that stops at the first failure. What is missing is looked for."""
+
     setup: Command | None = None
     """Installs what the tests need. With `audit`, the only command that has network."""
     build: Command | None = None
     """Runs before each run of the tests, for tests that load compiled output."""
     test: Command | None = None
+    """Runs the whole suite."""
     test_files: Command | None = None
     """Runs only the test files that stand in for `{files}`."""
     lint: Command | None = None
+    """Only the complaints that a change adds are reported."""
     types: Command | None = None
+    """A type checker. Only the complaints that a change adds are reported."""
     audit: Command | None = None
+    """Prints a JSON report of vulnerable dependencies."""
 
     @model_validator(mode="after")
     def _takes_files(self) -> Self:
@@ -53,8 +67,11 @@ class Service(Section):
     """A server on the sandbox's own loopback, started afresh for each run of the tests."""
 
     start: Command | None = None
+    """Runs the server. `postgres` and `redis` need none."""
     ready: Command | None = None
+    """Succeeds once the server answers."""
     env: Environment = Field(default_factory=dict)
+    """Variables for the commands."""
 
 
 def _startable(services: dict[str, Service]) -> dict[str, Service]:
@@ -68,31 +85,54 @@ Services = Annotated[dict[Text, Service], BeforeValidator(named), AfterValidator
 
 
 class Project(Section):
+    """A part of the repository with commands of its own, which run in its folder."""
+
     path: Annotated[str, AfterValidator(folder)] | None = None
     """Its folder, if that is not its name."""
     also: Patterns = ()
     """Files elsewhere that its tests depend on."""
     commands: Commands = Commands()
     env: Environment = Field(default_factory=dict)
+    """Variables for the commands."""
     services: Services = Field(default_factory=dict)
+    """Servers that the tests need."""
     reports: Patterns = ()
+    """JUnit XML files that the test command writes."""
+
+
+Projects = Annotated[
+    dict[Annotated[Text, AfterValidator(folder)], Project], WrapValidator(distinct), BeforeValidator(named)
+]
 
 
 class Timeouts(Section):
+    """Lengths of time, such as `90s`, `10m` or `2h`."""
+
     setup: Seconds = 1200
+    """For installing what the tests need."""
     test: Seconds | None = None
     """By default 30 minutes for the baseline, and for a change a minute plus ten times the baseline."""
     scan: Seconds = 300
+    """For each of lint, types and the measures."""
     mutation: Seconds = 120
+    """For trying mutants."""
 
 
 class EvidenceSettings(Section):
+    """Where the whole suite runs."""
+
     short = "mode"
 
     mode: Literal["host", "ci"] = "host"
-    checks: Names = ()
+    """With `ci`, only the changed test files run in the sandbox."""
+    checks: Checks = ()
     """The CI checks to wait for."""
     wait: Seconds = 3600
+    """How long to wait for them."""
+
+    @classmethod
+    def displaced_by(cls, own: Mapping[str, object]) -> tuple[str, ...]:
+        return ("checks",) if own.get("mode") == "host" else ()
 
     @model_validator(mode="after")
     def _names_checks(self) -> Self:
@@ -105,89 +145,145 @@ class Measure(Section):
     """A named command. It must succeed, and the number that it prints must lie within the bounds."""
 
     run: Command
+    """Runs at the top of the repository, with no network."""
     pattern: Expression | None = None
     """Finds the number; by default it is the last one printed."""
     min: Number | None = None
+    """The lowest number that passes."""
     max: Number | None = None
+    """The highest number that passes."""
 
 
 class Paths(Section):
     """Overrules what a path is taken for."""
 
     source: Patterns = ()
+    """Code that needs proof."""
     tests: Patterns = ()
+    """Tests, with their data and settings."""
     docs: Patterns = ()
+    """Documentation, which needs no test."""
 
 
 class Budget(Section):
+    """What a run may spend."""
+
     run_usd: Annotated[Number, Field(gt=0)] | None = None
     """Only ever lowers the operator's cap."""
 
 
 class Review(Section):
+    """How people's pull requests are reviewed."""
+
     short = "mode"
 
     mode: Literal["blocking", "advisory", "on_request"] = "blocking"
+    """`advisory` reviews but blocks nothing; `on_request` reviews only after `/review`."""
     exempt_paths: Patterns = ()
-    exempt_bases: Names = ()
+    """A pull request whose every changed path matches needs no review."""
+    exempt_bases: Branches = ()
+    """Globs of the base branches whose pull requests need no review."""
     bots: Bots = ("dependabot[bot]", "renovate[bot]")
-    demand: Annotated[tuple[Literal["tests", "expectations"], ...], BeforeValidator(listed)] = ()
+    """Their pull requests get evidence alone."""
+    demand: Several[Literal["tests", "expectations"]] = ()
+    """Makes a missing new test, or a changed expectation, block instead of being a note."""
     nits: Annotated[int, Field(ge=0)] = 5
+    """The most nits in one review."""
     skip: Patterns = ()
+    """Generated or vendored files, besides the built-in ones. They are named, and not read."""
 
 
 class Approvers(Section):
+    """Who may approve. They need write access too."""
+
     short = "approvers"
 
     approvers: People = ()
+    """Logins, or teams as `org/team`. With none, anyone with write access."""
     requester: bool = True
+    """`false` bars whoever started the run, or wrote the issue or pull request."""
 
 
-def _gate(name: str) -> str:
-    if name not in (*GATES, "override"):
-        raise ValueError(f"this is no gate; choose from {', '.join((*GATES, 'override'))}")
+def gate(name: str) -> str:
+    if name not in DECISIONS:
+        raise ValueError(f"there is no such gate. {nearest(name, DECISIONS)}")
     return name
 
 
+def _export_folder(path: str) -> str:
+    path = folder(no_switch(path, "Name a folder, or set `commit: summary`"))
+    # NTFS and HFS+ have other spellings of `.git`, so git refuses those too.
+    closed = (
+        r"^(\.github)?$|(^|/)(\.git|git~1)[. ]*(/|$)|^\.github/(workflows|actions|gatecrew(\.ya?ml)?)(/|$)"
+    )
+    if re.search(closed, path.casefold()) or not path.isprintable():
+        raise ValueError("name a folder that git, CI and gatecrew do not read, such as docs/briefs")
+    return path
+
+
 class Export(Section):
-    folder: Annotated[Text, AfterValidator(folder)] = "docs/briefs"
+    """The documents that a run commits."""
+
+    folder: Annotated[Text, AfterValidator(_export_folder)] = "docs/briefs"
+    """Each run gets a folder inside this one."""
     commit: Literal["all", "summary"] = "all"
+    """`summary` commits the summary alone."""
 
 
 class Ci(Section):
+    """The repository's own CI, on the crew's branches."""
+
     fixes: Annotated[int, Field(ge=0, le=10)] = 2
-    ignore: Names = ()
+    """How often the crew mends a failing check; 0 is never."""
+    ignore: Checks = ()
+    """Globs of the names of checks that it leaves alone."""
 
 
 class RepositorySettings(Section):
+    """How gatecrew works in one repository. It is read from the default branch."""
+
     commands: Commands = Commands()
     env: Environment = Field(default_factory=dict)
+    """Variables for the commands."""
     services: Services = Field(default_factory=dict)
+    """Servers that the tests need."""
     reports: Patterns = ()
     """JUnit XML files that the test command writes."""
-    projects: Annotated[dict[Annotated[Text, AfterValidator(folder)], Project], BeforeValidator(named)] = (
-        Field(default_factory=dict)
-    )
+    projects: Projects = Field(default_factory=dict)
+    """The parts of a repository that holds several, by folder."""
     paths: Paths = Paths()
     timeouts: Timeouts = Timeouts()
     evidence: EvidenceSettings = EvidenceSettings()
     measures: dict[Text, Measure] = Field(default_factory=dict)
+    """Numbers to measure on each change, by name."""
     blocking: Names = ()
     """The scans and measures that fail the evidence. A secret always does."""
     budget: Budget = Budget()
     protected_paths: Patterns = ()
+    """Closed to agents unless a person agrees."""
     bare_commands: bool = True
+    """`false` leaves `/approve` to another bot; `/gatecrew approve` always works."""
     review: Review = Review()
-    gates: dict[Annotated[str, AfterValidator(_gate)], Approvers] = Field(default_factory=dict)
+    gates: dict[Annotated[str, AfterValidator(gate)], Approvers] = Field(default_factory=dict)
+    """Who may approve at each gate, and who may `/override`."""
     gate_before: Names = ()
+    """The stages before which a run waits for a person."""
     export: Export = Export()
     ci: Ci = Ci()
+
+    @classmethod
+    def displaced_by(cls, own: Mapping[str, object]) -> tuple[str, ...]:
+        if own.get("projects"):
+            return ("commands", "reports")
+        return ("projects",) if own.get("commands") or own.get("reports") else ()
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         known = (*SCANS, *self.measures)
         if unknown := [name for name in self.blocking if name not in known]:
-            raise ValueError(f"`blocking` names `{unknown[0]}`; choose from {', '.join(known)}")
+            raise ValueError(
+                f"`blocking` names `{unknown[0]}`, which is no scan or measure. {nearest(unknown[0], known)}"
+            )
         if taken := [name for name in self.measures if name in SCANS]:
             raise ValueError(f"`measures` cannot use the name `{taken[0]}`, which is a scan's")
         if self.projects and (self.commands != Commands() or self.reports):
@@ -196,24 +292,31 @@ class RepositorySettings(Section):
 
 
 def parse(data: bytes | None, defaults: bytes | None = None) -> RepositorySettings:
-    """`None` stands for no file. A file with a fault raises Problem, and never gives the defaults."""
-    data = defaults if data is None else data
-    if data is None:
-        return RepositorySettings()
-    from gatecrew.settings import yaml_file  # the YAML parser is slow to import
-
-    return yaml_file.read(RepositorySettings, data, PATH)
+    """`None` stands for no file. `defaults` is the file in the owner's `.github` repository."""
+    own, owners = ({} if file is None else {PATH: file} for file in (data, defaults))
+    return from_files(own, owners)
 
 
 def from_files(
     files: Mapping[str, bytes], defaults: Mapping[str, bytes] | bytes | None = None
 ) -> RepositorySettings:
     """`files` holds those of `PATHS` that exist, and `defaults` the same for the owner's `.github`."""
-    return parse(_only(files), _only(defaults) if isinstance(defaults, Mapping) else defaults)
+    owners = {PATH: defaults} if isinstance(defaults, bytes) else defaults or {}
+    return read(*one_of(owners, OWNERS), *one_of(files))
 
 
-def _only(files: Mapping[str, bytes]) -> bytes | None:
-    found = [path for path in PATHS if path in files]
+def one_of(files: Mapping[str, bytes], where: str = "") -> list[tuple[str, bytes]]:
+    """The name and bytes of the settings file among `files`, if there is one."""
+    found = [(path + where, files[path]) for path in PATHS if path in files]
     if len(found) > 1:
-        raise Problem(f"Both {found[0]} and {found[1]} exist. Keep one of them.")
-    return files[found[0]] if found else None
+        raise Problem(f"Both {PATHS[0]} and {PATHS[1]} exist{where}. Keep one of them.")
+    return found
+
+
+def read(*files: tuple[str, bytes]) -> RepositorySettings:
+    """Lays each named file over those before it. A fault in any raises Problem: nothing stands in for it."""
+    if not files:
+        return RepositorySettings()
+    from gatecrew.settings import yaml_file  # the YAML parser is slow to import
+
+    return yaml_file.read(RepositorySettings, *files)

@@ -1,55 +1,77 @@
 """Reads a YAML file that people wrote into a model, and says on which line it is wrong."""
 
-import difflib
+import io
 import re
-import typing
-from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML, MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.reader import ReaderError
 
 from gatecrew.pipeline.value import Problem
+from gatecrew.settings import slips
+from gatecrew.settings.faults import Place, dotted, explain
+from gatecrew.settings.forms import Section
+from gatecrew.settings.overlay import overlay
 
-_Model = typing.TypeVar("_Model", bound=BaseModel)
-_Place = tuple[str | int, ...]
+_Model = TypeVar("_Model", bound=Section)
 
 LARGEST = 256 * 1024
 _MOST_VALUES = 20_000  # aliases can make a small file stand for billions
 _DEEPEST = 20
 
 
-def read(model: type[_Model], data: bytes, name: str) -> _Model:
-    """Every scalar reaches the model as the text that was typed, so `3.10` and `007` stay as they are."""
+def read(model: type[_Model], *files: tuple[str, bytes]) -> _Model:
+    """Each file is a name and its bytes, and is laid over those before it, which must be valid without it.
+
+    Every scalar reaches the model as the text that was typed, so `3.10` and `007` stay as they are.
+    """
+    settings = model()
+    values: object = {}
+    for name, data in files:
+        text = _decode(data, name)
+        root = _compose(text, name)
+        if root is None or _is_empty(root):
+            continue
+        document = _Document(name, text)
+        values = overlay(model, values, document.value(root, ()))
+        try:
+            settings = model.model_validate(values)
+        except ValidationError as error:
+            faults = (f"{name}, line {document.line(it)}: {explain(model, it)}" for it in error.errors()[:10])
+            raise Problem("\n".join(dict.fromkeys(faults))) from None
+    return settings
+
+
+def _decode(data: bytes, name: str) -> str:
     if len(data) > LARGEST:
         raise Problem(f"{name} is larger than {LARGEST // 1024} KB. Shorten it.")
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise Problem(f"{name}, line {line}: this is not UTF-8. Save the file as UTF-8.") from None
-    root = _compose(text, name)
-    document = _Document(name, text)
-    if root is None or _is_empty(root):
-        return model()
-    values = document.value(root, ())
-    try:
-        return model.model_validate(values)
-    except ValidationError as error:
-        faults = (document.explain(model, fault) for fault in error.errors()[:10])
-        raise Problem("\n".join(dict.fromkeys(faults))) from None
+    text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", errors="surrogateescape").read()
+    for number, line in enumerate(text.split("\n"), 1):
+        if re.search("[\0\udc80-\udcff]", line):  # UTF-16 with no BOM is valid UTF-8, but for its zeros
+            raise Problem(f"{name}, line {number}: this is not UTF-8. Save the file as UTF-8.")
+        if slip := slips.in_line(line):
+            raise Problem(f"{name}, line {number}: {slip}")
+    return text
 
 
 def _compose(text: str, name: str) -> Node | None:
     try:
         root: Node | None = YAML(typ="safe", pure=True).compose(text)
     except MarkedYAMLError as error:
-        mark = error.problem_mark or error.context_mark
+        # A quote or bracket left open is noticed far below where it was typed.
+        opened = re.search("quoted scalar|simple key|flow [sm]", error.context or "")
+        mark = (error.context_mark if opened else error.problem_mark) or error.context_mark
         what = ", ".join(filter(None, [error.context, error.problem]))
-        hint = " Indent with spaces, not tabs." if "'\\t'" in what else ""
-        raise Problem(f"{name}, line {mark.line + 1}: this is not valid YAML ({what}).{hint}") from None
-    except (YAMLError, RecursionError) as error:
+        message = f"this is not valid YAML ({what}).{slips.hint(what)}"
+        raise Problem(f"{name}, line {mark.line + 1}: {message}") from None
+    except ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        message = f"this holds a control character, U+{error.character:04X}. Delete it."
+        raise Problem(f"{name}, line {line}: {message}") from None
+    except (YAMLError, RecursionError, AssertionError, ValueError) as error:  # the last two for `%YAML`, `\U`
         raise Problem(f"{name} is not valid YAML: {str(error).splitlines()[0]}.") from None
     return root
 
@@ -64,10 +86,10 @@ class _Document:
     def __init__(self, name: str, text: str) -> None:
         self._name = name
         self._text = text
-        self._lines: dict[_Place, int] = {}
+        self._lines: dict[Place, int] = {}
         self._count = 0
 
-    def value(self, node: Node, place: _Place) -> object:
+    def value(self, node: Node, place: Place) -> object:
         self._lines.setdefault(place, node.start_mark.line + 1)
         self._count += 1
         if self._count > _MOST_VALUES or len(place) > _DEEPEST:
@@ -79,11 +101,21 @@ class _Document:
         if isinstance(node, SequenceNode):
             return [self.value(item, (*place, index)) for index, item in enumerate(node.value)]
         if _is_empty(node):
-            message = f"`{_dotted(place)}` has no value. Give it one, indented below it, or remove it."
+            message = f"`{dotted(place)}` has no value. Give it one, indented below it, or remove it."
             raise Problem(f"{self._name}, line {self._lines[place]}: {message}")
-        return node.value
+        return self._text_of(node, below_key=node.start_mark.line >= self._lines[place])
 
-    def _mapping(self, node: MappingNode, place: _Place) -> dict[str, object]:
+    def _text_of(self, node: Node, *, below_key: bool = False) -> str:
+        value: str = node.value
+        typed = self._text[node.start_mark.index : node.end_mark.index]
+        if isinstance(node, ScalarNode) and not node.style:
+            if slip := slips.in_unquoted(value, typed, below_key=below_key):
+                raise self._fault(node, slip)
+        elif re.search("[\0\ud800-\udfff]", value):
+            raise self._fault(node, "an escape here stands for no character. Use single quotes.")
+        return value
+
+    def _mapping(self, node: MappingNode, place: Place) -> dict[str, object]:
         merged: dict[str, object] = {}
         values: dict[str, object] = {}
         for key, value in node.value:
@@ -91,7 +123,7 @@ class _Document:
                 raise self._fault(
                     key, "a key must be a plain name. Put a value that starts with `{` in quotes."
                 )
-            if key.value in values:
+            if self._text_of(key) in values:
                 first = self._lines[*place, key.value]
                 raise self._fault(key, f"`{key.value}` is already set on line {first}. Keep one of them.")
             if key.value == "<<" and isinstance(shared := self.value(value, (*place, "<<")), dict):
@@ -104,49 +136,11 @@ class _Document:
     def _fault(self, node: Node, message: str) -> Problem:
         return Problem(f"{self._name}, line {node.start_mark.line + 1}: {message}")
 
-    def explain(self, model: type[BaseModel], fault: ErrorDetails) -> str:
+    def line(self, fault: ErrorDetails) -> int:
         place = fault["loc"]
-        line = next(self._lines[place[:n]] for n in range(len(place), -1, -1) if place[:n] in self._lines)
         if not place and (named := re.match(r"Value error, `(\w+)`", fault["msg"])):
-            line = self._lines.get((named[1],), line)
-        if fault["type"] == "extra_forbidden":
-            valid = _keys(model, place[:-1])
-            near = difflib.get_close_matches(str(place[-1]).lower(), valid, n=1)
-            hint = f"Did you mean `{near[0]}`?" if near else f"Valid here: {', '.join(valid)}."
-            what = f"`{_dotted(place)}` is not a setting. {hint}"
-        else:
-            reason = _REASONS.get(fault["type"], fault["msg"].removeprefix("Value error, "))
-            what = f"`{_dotted(place)}`: {reason}." if place else f"{reason}."
-        return f"{self._name}, line {line}: {what}"
-
-
-_REASONS = {
-    "model_type": "write `key: value` pairs here",
-    "dict_type": "write `key: value` pairs here",
-    "tuple_type": "write a list here, such as `[a, b]`",
-    "string_type": "write one piece of text here, in quotes if it starts with `[` or `{`",
-    "missing": "this is required",
-}
-
-
-def _dotted(place: Sequence[str | int]) -> str:
-    return ".".join(str(part) for part in place if part != "[key]")
-
-
-def _keys(model: type[BaseModel], place: _Place) -> list[str]:
-    steps = iter(place)
-    for step in steps:
-        field = model.model_fields.get(str(step))
-        if field is None:
-            continue
-        if typing.get_origin(field.annotation) is dict:
-            next(steps, None)  # a name that the user chose
-        model = next(_models(field.annotation), model)
-    return list(model.model_fields)
-
-
-def _models(annotation: object) -> Iterator[type[BaseModel]]:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        yield annotation
-    for argument in typing.get_args(annotation):
-        yield from _models(argument)
+            place = (named[1],)
+        found: Place = ()
+        for step in place:  # a short form leaves steps out
+            found = (*found, step) if (*found, step) in self._lines else found
+        return self._lines[found]
