@@ -142,10 +142,10 @@ async def test_a_pull_request_from_draft_to_merge(api, repo, maintainer):
 
     pull = await api.create_pull(BRANCH, repo.default_branch, "Round", "Body")
     assert (pull.draft, pull.head_sha, pull.base_ref) == (True, sha, "release/2.x")
-    await api.update_pull(pull.number, title="Round totals")
+    await api.update_pull(pull.number, body="Round totals")
     await api.mark_ready(pull)
     (ready,) = await api.open_pulls_at(sha)
-    assert (ready.draft, ready.title, ready.body, ready.merged) == (False, "Round totals", "Body", False)
+    assert (ready.draft, ready.title, ready.body, ready.merged) == (False, "Round", "Round totals", False)
     maintainer.merge(repo.pulls[-1])
     assert [(found.number, found.merged) for found in await api.pulls_for_branch(BRANCH)] == [
         (pull.number, True)

@@ -17,7 +17,14 @@ from gatecrew.pipeline.value import Problem
 from gatecrew.settings.github import GitHubSettings
 
 CART = Repository(id=7, installation=3, full_name="shop/cart", default_branch="trunk", private=False)
-ISSUE = {"number": 42, "state": "open", "title": "Round totals", "user": None, "labels": [{"name": "bug"}]}
+ISSUE = {
+    "id": 9,
+    "number": 42,
+    "state": "open",
+    "title": "Round totals",
+    "user": None,
+    "labels": [{"name": "bug"}],
+}
 QUICK = Patience(timeout=5, after_failure=0.001, after_rate_limit=0.001)
 SECONDARY = (403, {"message": "You have exceeded a secondary rate limit."})
 

@@ -15,7 +15,7 @@ WEBHOOKS = "@octokit/openapi-webhooks@12.1.0"
 DROPPED = {"2026-03-10": "merge_commit_sha"}
 ANY_REFUSAL = {"$ref": "#/components/schemas/basic-error"}
 ENTERPRISE = {"$ref": "#/components/schemas/enterprise"}
-NOT_IN_IT = ("git", "/graphql")
+NOT_IN_IT = ("git", "storage", "/graphql")
 ANNOTATIONS = ("description", "title", "example", "examples", "discriminator")
 
 
@@ -111,7 +111,7 @@ def _reply_validator(path, method, status, dropped):
     if described is None and status < 300:
         return None
     content = _follow(REST, described or {}).get("content", {}).get("application/json")
-    unstated = {"type": "null"} if status in (204, 304) else ANY_REFUSAL
+    unstated = {"type": "null"} if status in (204, 302, 304) else ANY_REFUSAL
     return _validator(REST, content["schema"] if content else unstated, dropped)
 
 

@@ -43,7 +43,7 @@ def test_a_token_lasts_an_hour_while_jwts_keep_real_time(github, repo, app, conn
     assert connect(token).get("/repos/acme/shop").json()["message"] == "Bad credentials"
 
     expires = datetime.fromisoformat(mint(app, repo).json()["expires_at"]).timestamp()
-    assert expires == pytest.approx(time.time() + 3600, abs=600)
+    assert expires == pytest.approx(time.time() + 2 * 3600, abs=600)
 
 
 def test_a_token_reaches_only_what_it_was_minted_for(github, repo, app, connect):

@@ -65,7 +65,7 @@ def test_a_fast_clock_shortens_waits_and_leaves_timestamps_alone(monkeypatch):
     real[0] += 10
     assert (clock.now(), clock.elapsed(), clock.real_wait(3600)) == (1010, 600, 50)
     clock.advance(600)
-    assert (clock.now(), clock.elapsed(), clock.real_time(3600)) == (1610, 1200, 1050)
+    assert (clock.now(), clock.elapsed(), clock.real_time(3600)) == (1610, 1200, 1650)
 
 
 def test_a_write_can_fail_before_or_after_it_lands(github, issue, api):

@@ -4,6 +4,30 @@ from gatecrew.simulator.github import Simulator
 from gatecrew.simulator.people import Person
 from gatecrew.simulator.refusal import Refused
 from gatecrew.simulator.repository import Repository
-from gatecrew.simulator.state import CheckRun, Comment, Issue, Pull, Review
+from gatecrew.simulator.state import (
+    CheckRun,
+    Comment,
+    Issue,
+    Pull,
+    QueueEntry,
+    Review,
+    ReviewComment,
+    Team,
+    Thread,
+)
 
-__all__ = ["CheckRun", "Comment", "Issue", "Person", "Pull", "Refused", "Repository", "Review", "Simulator"]
+__all__ = [
+    "CheckRun",
+    "Comment",
+    "Issue",
+    "Person",
+    "Pull",
+    "QueueEntry",
+    "Refused",
+    "Repository",
+    "Review",
+    "ReviewComment",
+    "Simulator",
+    "Team",
+    "Thread",
+]

@@ -8,16 +8,17 @@ import re
 from contextlib import suppress
 from urllib.parse import quote, urlencode
 
-from gatecrew.simulator import rest
+from gatecrew.simulator import prose, rest
 from gatecrew.simulator.credentials import Token
 from gatecrew.simulator.exchange import Exchange, Reply
-from gatecrew.simulator.refusal import Refused, not_found
+from gatecrew.simulator.refusal import Json, Refused, not_found
 from gatecrew.simulator.routes import ANYONE, JWT, REPO, ROUTES, TOKEN, Call, Route
-from gatecrew.simulator.rules import checks
+from gatecrew.simulator.rules import checks, queue
 from gatecrew.simulator.state import Repo
 from gatecrew.simulator.world import World
 
 _VERSIONS = ("2022-11-28", "2026-03-10")
+_RENDERED = re.compile(r"vnd\.github(?:\.v3)?\.(full|html)")
 _BY_ID = re.compile(r"^/repositories/([0-9]{1,19})(?=/|$)")
 
 for _module in pkgutil.iter_modules(rest.__path__):
@@ -74,7 +75,8 @@ def _serve(world: World, exchange: Exchange, headers: dict[str, str]) -> Reply:
     token = _token(world, exchange)
     payer = token.installation.id if token else None
     try:
-        world.limits.admit(payer, exchange.method)
+        if route.path != "/rate_limit":
+            world.limits.admit(payer, "GET" if exchange.reads else exchange.method)
         reply = _dispatch(world, exchange, route, params, token)
         if reply.status == 304 and token:
             world.limits.refund(payer)
@@ -98,22 +100,40 @@ def _dispatch(
     repo = None
     if route.path.startswith(REPO):
         repo = _repository(world, params, token, as_app=route.needs == JWT)
-        if params["owner"] != ":id" and params["repo"].lower() != repo.name.lower():
+        if (
+            params["owner"] != ":id"
+            and f"{params['owner']}/{params['repo']}".lower() != repo.full_name.lower()
+        ):
             return _moved(repo, exchange)
         checks.age(repo)
     call = Call(world, exchange, params, token, repo)
     if route.needs not in (JWT, TOKEN, ANYONE):
         call.require(route.needs)
+    if repo and repo.archived and not exchange.reads:
+        raise Refused(403, "Repository was archived so is read-only.")
     if exchange.content and exchange.body is None:
         raise Refused(400, "Problems parsing JSON")
     answer = route.handler(call)
     reply = answer if isinstance(answer, Reply) else Reply(200, answer)
-    exchange.landed = not (route.path == "/graphql" and "errors" in reply.body)
-    if exchange.headers.get("x-github-api-version") == "2026-03-10":
-        for each in reply.body if isinstance(reply.body, list) else [reply.body]:
-            if isinstance(each, dict):
-                each.pop("merge_commit_sha", None)
+    exchange.landed = route.path != "/graphql" or not (exchange.reads or "errors" in reply.body)
+    if not exchange.reads:
+        queue.advance(world)
+    for each in reply.body if isinstance(reply.body, list) else [reply.body]:
+        if isinstance(each, dict):
+            _as_asked(call, each)
     return _tagged(exchange, reply) if exchange.method == "GET" else reply
+
+
+def _as_asked(call: Call, shape: Json) -> None:
+    """By the API version and the media type."""
+    headers = call.exchange.headers
+    if headers.get("x-github-api-version") == "2026-03-10":
+        shape.pop("merge_commit_sha", None)
+    if "body" in shape and (media := _RENDERED.search(headers.get("accept", ""))):
+        body = shape["body"] if media[1] == "full" else shape.pop("body")
+        shape["body_html"] = prose.rendered(
+            body or "", lambda url: call.world.uploads.shown(url, call.target)
+        )
 
 
 def _repository(world: World, params: dict[str, str], token: Token | None, *, as_app: bool) -> Repo:

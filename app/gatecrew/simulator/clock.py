@@ -38,7 +38,8 @@ class Clock:
         return max(0.0, deadline - self.elapsed()) / self.speed
 
     def real_time(self, deadline: float) -> float:
-        return time.time() + self.real_wait(deadline)
+        """What `now()` will say then."""
+        return self.now() + self.real_wait(deadline)
 
 
 def stamp(moment: float | None) -> str | None:

@@ -53,6 +53,12 @@ class Exchange:
     landed: bool = field(default=False, repr=False)
     """Whether it was carried out, whatever the reply said."""
 
+    @property
+    def reads(self) -> bool:
+        """A GET, or a GraphQL query."""
+        query = self.body.get("query") if self.route == "/graphql" and isinstance(self.body, dict) else None
+        return self.method == "GET" or (isinstance(query, str) and not query.lstrip().startswith("mutation"))
+
     def matches(self, method: str = "*", pattern: str = "", containing: str = "") -> bool:
         """The pattern is a glob for the end of the path or, for a push, of a ref."""
         names = list(self.body) if self.method == "PUSH" else [self.path]

@@ -1,6 +1,7 @@
 """A bare repository on disk, read and written with git's own plumbing."""
 
 import os
+import re
 import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -86,12 +87,13 @@ class Git:
     def log(self, *revisions: str) -> list[Commit]:
         """Newest first."""
         layout = "--format=%x00%H%x00%T%x00%P%x00%an%x00%ae%x00%aI%x00%B%x00"
-        output = self.text("log", "--topo-order", "--name-status", "--no-renames", layout, *revisions, "--")
+        changes_too = ("--name-status", "--no-renames", "--diff-merges=first-parent")
+        output = self.text("log", "--topo-order", *changes_too, layout, *revisions, "--")
         fields = output.split("\0")[1:]
         commits = []
         for start in range(0, len(fields), 8):
             sha, tree, parents, author, email, date, message, changed = fields[start : start + 8]
-            changes = {line[2:]: line[0] for line in changed.split("\n") if line}
+            changes = {_unquoted(line[2:]): line[0] for line in changed.split("\n") if line}
             commits.append(Commit(sha, tree, parents.split(), author, email, date, message.strip(), changes))
         return commits
 
@@ -115,6 +117,24 @@ class Git:
         if done.returncode > 1:
             raise RuntimeError(f"Merging diverged branches takes git 2.38 or later: {done.stderr.decode()}")
         return None if done.returncode else done.stdout.decode().strip()
+
+    def rebased(self, base: str, head: str, at: float) -> str | None:
+        """Head's own commits, but for merges, made again on the base. None where one conflicts."""
+        tip = base
+        for commit in reversed(self.log("--no-merges", f"{base}..{head}")):
+            # With the commit's parent for its own, this makes a merge take that one commit's change.
+            stand_in = self.commit_tree(
+                self.text("rev-parse", f"{tip}^{{tree}}").strip(), commit.parents, "", "GitHub", at
+            )
+            if (tree := self.merged_tree(stand_in, commit.sha)) is None:
+                return None
+            tip = self.commit_tree(tree, [tip], commit.message, commit.author, at)
+        return tip
+
+    def change(self, base: str, head: str) -> bytes:
+        """A pull request's diff, less the line numbers and blob ids that an update from the base moves."""
+        diff = self.attempt("diff", "--binary", f"{base}...{head}").stdout
+        return re.sub(rb"(?m)^(@@|index) .*", rb"\1", diff)
 
     def commit_tree(self, tree: str, parents: list[str], message: str, author: str, at: float) -> str:
         lines = [f"tree {tree}", *(f"parent {parent}" for parent in parents)]
@@ -140,6 +160,11 @@ class Git:
                 ]
         stream.append(b"\nget-mark :1\nreset refs/new\n")
         return self.run("fast-import", "--quiet", stdin=b"".join(stream)).decode().strip()
+
+
+def _unquoted(path: str) -> str:
+    """Git writes a path that holds a quote, a backslash or a tab as a C string."""
+    return path[1:-1].encode().decode("unicode_escape").encode("latin-1").decode() if path[0] == '"' else path
 
 
 def _signature(login: str, at: float) -> str:

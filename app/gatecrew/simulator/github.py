@@ -8,17 +8,17 @@ from typing import Self
 
 from ruamel.yaml import YAML
 
-from gatecrew.simulator import api, transport
+from gatecrew.simulator import api, storage, transport
+from gatecrew.simulator.acts.actor import acting
 from gatecrew.simulator.clock import Clock
 from gatecrew.simulator.deliveries import Delivery
 from gatecrew.simulator.exchange import Exchange, Reply, Requests
 from gatecrew.simulator.faults import Action, Trap, Traps
 from gatecrew.simulator.git import Files, Git
-from gatecrew.simulator.people import acting
 from gatecrew.simulator.refusal import Refused
 from gatecrew.simulator.repository import Repository
 from gatecrew.simulator.routes import found
-from gatecrew.simulator.rules import installations
+from gatecrew.simulator.rules import installations, names
 from gatecrew.simulator.server import Server
 from gatecrew.simulator.state import Installation, Notification, Permissions, Repo
 from gatecrew.simulator.world import World
@@ -40,7 +40,7 @@ class Simulator:
         events = manifest["default_events"] if events is None else events
         self.folder = Path(folder).resolve()
         self.clock = Clock(speed)
-        self._server = Server(self._answer)
+        self._server = Server(self._answer, self.clock.now)
         self._world = World(self._server.url, self.clock, manifest["name"], permissions, events)
         self._traps = Traps()
         self._requests = Requests()
@@ -112,7 +112,7 @@ class Simulator:
                 drafts=drafts,
                 created_at=self.clock.now(),
             )
-            repo.claim_name(name)
+            names.claim(repo, repo.owner, name)
             _fill(repo, source, files)
             world.repositories[repo.id] = repo
             if installed:
@@ -198,15 +198,9 @@ class Simulator:
 
     def _answer(self, exchange: Exchange) -> Reply:
         try:
-            git = transport.PATH.fullmatch(exchange.path)
-            (transport.describe if git else api.describe)(exchange)
-            reply = self._traps.spring(exchange, late=False)
-            if reply is None:
-                reply = (
-                    transport.serve(self._world, exchange, git[1], git[2])
-                    if git
-                    else api.serve(self._world, exchange)
-                )
+            front = next((each for each in (transport, storage) if each.PATH.fullmatch(exchange.path)), api)
+            front.describe(exchange)
+            reply = self._traps.spring(exchange, late=False) or front.serve(self._world, exchange)
             self._record(exchange, reply)
             self._requests.append(exchange)
             if not exchange.injected and (fault := self._traps.spring(exchange, late=True)):

@@ -1,6 +1,8 @@
-"""What GitHub reads into people's text: whom it mentions, and which issues it closes."""
+"""What GitHub reads into people's text: mentions, closing keywords, pictures and suggestions."""
 
+import html
 import re
+from collections.abc import Callable
 from html.parser import HTMLParser
 
 from markdown_it import MarkdownIt
@@ -13,6 +15,7 @@ _CLOSING = re.compile(
     r"(?:(?P<short>[\w.-]+/[\w.-]+)?#|GH-|https?://[^/\s]+/(?P<long>[\w.-]+/[\w.-]+)/issues/)(?P<number>\d+)\b",
     re.I | re.A,
 )
+_PICTURE = re.compile(r"""(<img\b[^>]*?\ssrc=)(?:"([^"]*)"|'([^']*)')""", re.I)
 
 
 class _LiveText(HTMLParser):
@@ -57,3 +60,16 @@ def closed_by(text: str, repository: str) -> set[int]:
         for match in _CLOSING.finditer(text)
         if (match["short"] or match["long"] or repository).lower() == repository.lower()
     }
+
+
+def rendered(markdown: str, shown: Callable[[str], str]) -> str:
+    """`shown` gives the address that a picture is loaded from."""
+    return _PICTURE.sub(
+        lambda match: f'{match[1]}"{html.escape(shown(html.unescape(match[2] or match[3] or "")))}"',
+        _MARKDOWN.render(markdown),
+    )
+
+
+def suggestion(markdown: str) -> str | None:
+    fences = (token for token in _MARKDOWN.parse(markdown) if token.type == "fence")
+    return next((fence.content for fence in fences if fence.info.strip() == "suggestion"), None)

@@ -1,11 +1,14 @@
 """A repository as a story holds it: its state to look at, and its settings to change."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
-from gatecrew.simulator.people import Person, acting
-from gatecrew.simulator.refusal import invalid
-from gatecrew.simulator.rules import checks
-from gatecrew.simulator.state import ROLES, CheckRun, Protection, Pull, Repo, Role
+from gatecrew.simulator.acts.actor import acting
+from gatecrew.simulator.people import Person
+from gatecrew.simulator.rules import checks, names
+from gatecrew.simulator.state import ROLES, CheckRun, Protection, Pull, Repo, Role, Team
+
+_ACTIONS = "github-actions"
 
 
 class Repository(Repo):
@@ -16,7 +19,7 @@ class Repository(Repo):
         if role not in ROLES:
             raise ValueError(f"{role!r} is not a role. Use one of {ROLES}.")
         with self.world.lock:
-            if bot:
+            if bot or login.endswith("[bot]"):
                 account = self.world.account(f"{login.removesuffix('[bot]')}[bot]", "Bot")
             else:
                 account = self.world.account(login)
@@ -25,37 +28,83 @@ class Repository(Repo):
                 self.members.add(account.login)
         return Person(self, account)
 
-    def protect(
-        self, branch: str | None = None, *, required_checks: Sequence[str] = (), pinned: bool = False
-    ) -> None:
-        """Pinned checks count only when the App under test reports them."""
+    def team(
+        self,
+        slug: str,
+        members: Sequence[Person],
+        *,
+        parent: Team | None = None,
+        invited: Sequence[Person] = (),
+    ) -> Team:
+        """One of the owner's teams. Asking again sets its people anew. It gives nobody a role."""
         with self.world.lock:
-            protection = Protection(tuple(required_checks), self.world.app if pinned else None)
-            self.protections[branch or self.default_branch] = protection
+            new = Team(
+                id=self.world.next_id(), org=self.owner, slug=slug, parent=None, members=[], invited=[]
+            )
+            team = self.world.teams.setdefault((self.owner, slug.lower()), new)
+            team.parent = parent or team.parent
+            team.members, team.invited = ([each.account for each in people] for people in (members, invited))
+            return team
+
+    def protect(
+        self,
+        branch: str | None = None,
+        *,
+        required_checks: Sequence[str] = (),
+        pinned: bool = False,
+        approvals: int = 0,
+        dismiss_stale: bool = False,
+        resolved_threads: bool = False,
+        queue: bool = False,
+    ) -> None:
+        """It replaces the branch's rules. Pinned checks count only when the App under test reports them."""
+        with self.world.lock:
+            app = self.world.app if pinned else None
+            self.protections[branch or self.default_branch] = Protection(
+                tuple(required_checks), app, approvals, dismiss_stale, resolved_threads, queue
+            )
 
     def report_check(
-        self, ref: str | Pull, name: str, conclusion: checks.Conclusion | None, app: str = "ci"
+        self,
+        ref: str | Pull,
+        name: str,
+        conclusion: checks.Conclusion | None,
+        app: str = _ACTIONS,
+        *,
+        log: str = "",
+        summary: str = "",
+        text: str | None = None,
     ) -> CheckRun:
-        """A check run from some other App."""
+        """A job of the repository's own Actions, or a check run from some other App, which has no log."""
+        if log and app != _ACTIONS:
+            raise ValueError(f"Only a job of {_ACTIONS} has a log. Give {app} a summary or a text.")
         with acting(self.world):
             other = self.world.register(app, {"checks": "write"})
-            change = checks.Change(status="in_progress", conclusion=conclusion)
-            return checks.create(self, other, name, self.sha(ref), change)
+            output = checks.Output(title=name, summary=summary, text=text) if summary or text else None
+            change = checks.Change(status="in_progress", conclusion=conclusion, output=output)
+            run = checks.create(self, other, name, self.sha(ref), change)
+            if app == _ACTIONS:
+                # Actions starts a log with a byte order mark, and each line with the time.
+                now = datetime.fromtimestamp(run.created_at, UTC).strftime("%Y-%m-%dT%H:%M:%S.%f0Z")
+                run.log = "".join(f"{now} {line}\n" for line in log.splitlines()).encode("utf-8-sig")
+            return run
 
-    def claim_name(self, name: str) -> None:
-        """The name that it had redirects here, until another repository takes it."""
-        key = f"{self.owner.login}/{name}".lower()
-        holder = self.world.names.get(key)
-        if holder and holder is not self and holder.full_name.lower() == key:
-            raise invalid("Repository", "name already exists on this account", field="name")
-        self.name, self.world.names[key] = name, self
+    def archive(self) -> None:
+        with acting(self.world):
+            self.archived = True
+            self.world.emit("repository", "archived", self, self.world.app.owner)
+
+    def transfer(self, owner: str, *, installed: bool = True) -> None:
+        """To another organization, which has the App or has not."""
+        with acting(self.world):
+            names.transfer(self, self.world.account(owner, "Organization"), installed=installed)
 
     def rename(self, name: str) -> None:
         """To `store` or `acme/store`. The owner stays."""
         name = name.removeprefix(f"{self.owner.login}/")
         if "/" in name:
-            raise ValueError(f"A rename keeps the owner, {self.owner.login}. The simulator has no transfers.")
+            raise ValueError(f"A rename keeps the owner, {self.owner.login}. Use transfer() to change that.")
         with acting(self.world):
             changes = {"repository": {"name": {"from": self.name}}}
-            self.claim_name(name)
+            names.claim(self, self.owner, name)
             self.world.emit("repository", "renamed", self, self.world.app.owner, changes=changes)

@@ -18,9 +18,10 @@ class Server(socketserver.ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 128
 
-    def __init__(self, answer: Callable[[Exchange], Reply]) -> None:
+    def __init__(self, answer: Callable[[Exchange], Reply], now: Callable[[], float]) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.answer = answer
+        self.now = now
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         self.connections: set[socket.socket] = set()
 
@@ -84,6 +85,9 @@ class _Handler(BaseHTTPRequestHandler):
         if len(content) < size:
             raise ConnectionError("The client left before its request was whole.")
         return content
+
+    def date_time_string(self, timestamp: float | None = None) -> str:
+        return super().date_time_string(self.server.now())
 
     def log_message(self, format: str, *args: object) -> None:
         """`Simulator.requests` is the log."""

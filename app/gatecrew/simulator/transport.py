@@ -10,7 +10,7 @@ from gatecrew.simulator.credentials import Token
 from gatecrew.simulator.exchange import Exchange, Reply
 from gatecrew.simulator.git import Git
 from gatecrew.simulator.refusal import Refused
-from gatecrew.simulator.rules import refs
+from gatecrew.simulator.rules import queue, refs
 from gatecrew.simulator.state import Repo
 from gatecrew.simulator.world import World
 
@@ -30,7 +30,8 @@ def describe(exchange: Exchange) -> None:
         exchange.method, exchange.body = "PUSH", updates
 
 
-def serve(world: World, exchange: Exchange, name: str, resource: str) -> Reply:
+def serve(world: World, exchange: Exchange) -> Reply:
+    name, resource = PATH.findall(exchange.path)[0]
     service = exchange.query.get("service", "") if resource == "info/refs" else resource
     try:
         if service not in ("git-upload-pack", "git-receive-pack"):
@@ -74,6 +75,8 @@ def _admit(world: World, exchange: Exchange, name: str, *, writing: bool) -> tup
         raise Refused(403, "Write access to repository not granted.")
     if writing and not (token.reaches(repo) and token.may("contents", "write")):
         raise Refused(403, f"Permission to {repo.full_name}.git denied to {world.app.bot.login}.")
+    if writing and repo.archived:
+        raise Refused(403, "This repository was archived so it is read-only.")
     return repo, token
 
 
@@ -108,6 +111,7 @@ def _receive(repo: Repo, token: Token, exchange: Exchange, command: tuple[str, .
                 return _rejection(push, objection)
     report = repo.git.attempt(*command, stdin=exchange.content).stdout
     exchange.landed = refs.announce(repo, repo.world.app.bot)
+    queue.advance(repo.world)
     return report
 
 

@@ -11,7 +11,8 @@ from gatecrew.simulator.deliveries import Deliveries
 from gatecrew.simulator.limits import Limits
 from gatecrew.simulator.refusal import Json
 from gatecrew.simulator.shapes import accounts
-from gatecrew.simulator.state import Account, App, Installation, Notification, Permissions, Repo
+from gatecrew.simulator.state import Account, App, Installation, Notification, Permissions, Repo, Team
+from gatecrew.simulator.uploads import Uploads
 
 _UNASKED = {"installation", "installation_repositories"}
 
@@ -34,6 +35,8 @@ class World:
         """Each repository by its name, and by its earlier names until they are taken again."""
         self.repositories: dict[int, Repo] = {}
         self.notifications: list[Notification] = []
+        self.teams: dict[tuple[Account, str], Team] = {}
+        self.uploads = Uploads(url, clock)
         self.credentials = Credentials(self.app, clock)
         self.limits = Limits(clock)
         self.deliveries = Deliveries(self.app.id, clock, secrets.token_hex(20))
@@ -62,7 +65,9 @@ class World:
     def tell(
         self, installation: Installation, event: str, action: str | None, sender: Account, payload: Json
     ) -> None:
-        own_checks = event == "check_run" and installation.permissions.get("checks") == "write"
+        own_checks = (
+            event in ("check_run", "check_suite") and installation.permissions.get("checks") == "write"
+        )
         if event in self.app.events or event in _UNASKED or own_checks:
             opening = {"action": action} if action else {}
             self.deliveries.add(event, {**opening, **payload, "sender": accounts.user(sender)})

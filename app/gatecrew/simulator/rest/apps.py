@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from gatecrew.simulator.clock import stamp
 from gatecrew.simulator.exchange import Reply
 from gatecrew.simulator.refusal import Json, Refused
-from gatecrew.simulator.routes import JWT, REPO, TOKEN, Call, found, route
+from gatecrew.simulator.routes import ANYONE, JWT, REPO, TOKEN, Call, found, route
 from gatecrew.simulator.shapes import accounts
 from gatecrew.simulator.state import Installation
 
@@ -77,3 +77,13 @@ def revoke_token(call: Call) -> Reply:
     assert call.token
     call.world.credentials.revoke(call.token)
     return Reply(204)
+
+
+@route("GET", "/rate_limit", ANYONE)
+def get_rate_limit(call: Call) -> Json:
+    stated = call.world.limits.headers(call.token.installation.id if call.token else None)
+    core = {name: int(stated[f"x-ratelimit-{name}"]) for name in ("limit", "remaining", "reset", "used")}
+    return {
+        "rate": core,
+        "resources": {"core": core, "search": core | {"limit": 30, "remaining": 30, "used": 0}},
+    }

@@ -1,4 +1,4 @@
-"""Check runs."""
+"""Check runs, and the logs of those that are Actions jobs."""
 
 from functools import partial
 from typing import Annotated
@@ -6,12 +6,13 @@ from typing import Annotated
 from pydantic import Field
 
 from gatecrew.simulator.exchange import Reply
-from gatecrew.simulator.refusal import Json, Refused
+from gatecrew.simulator.refusal import Json, Refused, not_found
 from gatecrew.simulator.routes import REPO, Call, found, route
 from gatecrew.simulator.rules import checks
 from gatecrew.simulator.shapes.checks import annotation, check_run
 from gatecrew.simulator.state import CheckRun
 
+_LOGS_KEPT = 90 * 24 * 3600
 _ONE = REPO + "/check-runs/{check_run_id}"
 
 
@@ -68,3 +69,13 @@ def list_for_ref(call: Call) -> Reply:
         and call.query.get("app_id") in (None, str(run.app.id))
     ]
     return call.page(chosen, check_run, "check_runs")
+
+
+@route("GET", REPO + "/actions/jobs/{job_id}/logs", "actions=read")
+def download_log(call: Call) -> Reply:
+    job = found(run for run in call.repo.check_runs if run.id == call.id("job_id") and run.conclusion)
+    if job.log is None:
+        raise not_found()
+    if call.world.clock.now() - job.created_at > _LOGS_KEPT:
+        raise Refused(410, "Server Error")
+    return Reply(302, None, {"Location": call.world.uploads.sign(f"logs/{job.id}.txt", job.log, 60)})

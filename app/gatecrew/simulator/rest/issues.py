@@ -6,9 +6,15 @@ from pydantic import BaseModel
 
 from gatecrew.simulator.exchange import Reply
 from gatecrew.simulator.refusal import Json
-from gatecrew.simulator.routes import READ_EITHER, REPO, WRITE_EITHER, Call, route
+from gatecrew.simulator.routes import READ_EITHER, REPO, WRITE_EITHER, Call, found, route
 from gatecrew.simulator.rules import issues, pulls
 from gatecrew.simulator.shapes.issues import issue as shape
+
+_SUB_ISSUES = REPO + "/issues/{issue_number}/sub_issues"
+
+
+class SubIssue(BaseModel):
+    sub_issue_id: int
 
 
 class New(BaseModel):
@@ -59,3 +65,18 @@ def update_issue(call: Call) -> Json:
     if change.state:
         pulls.set_state(issue, call.bot, change.state, change.state_reason)
     return shape(issue)
+
+
+@route("GET", _SUB_ISSUES, "issues=read")
+def list_sub_issues(call: Call) -> Reply:
+    return call.page(call.issue().sub_issues, shape)
+
+
+@route("POST", _SUB_ISSUES, "issues=write")
+def add_sub_issue(call: Call) -> Reply:
+    parent, wanted = call.issue(), call.body(SubIssue).sub_issue_id
+    reached = (repo for repo in call.world.repositories.values() if call.token and call.token.reaches(repo))
+    issues.add_sub_issue(
+        parent, found(each for repo in reached for each in repo.numbered if each.id == wanted)
+    )
+    return Reply(201, shape(parent))

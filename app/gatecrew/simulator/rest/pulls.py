@@ -46,7 +46,7 @@ def list_pulls(call: Call) -> Reply:
         if state in ("all", pull.state)
         and call.query.get("base") in (None, pull.base)
         # GitHub silently ignores a head that is not `owner:branch`.
-        and (":" not in head or head == f"{call.repo.owner.login}:{pull.head}")
+        and (":" not in head or head == f"{pull.head_repo.owner.login}:{pull.head}")
     )
     return call.page(
         call.arranged(chosen, "asc" if call.query.get("sort") == "updated" else "desc"), shapes.listed
@@ -92,7 +92,7 @@ def list_for_commit(call: Call) -> Reply:
     holding = [
         pull
         for pull in repo.pulls
-        if (pull.merged or (pull.state == "open" and not landed))
+        if (pull.merged or (pull.state == "open" and not landed and not pull.from_fork))
         and (sha == pull.merge_commit_sha or any(commit.sha == sha for commit in repo.commits(pull)))
     ]
     return call.page(holding, shapes.listed)

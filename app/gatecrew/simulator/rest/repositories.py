@@ -37,6 +37,7 @@ def get_permission(call: Call) -> Json:
     if not call.token.reaches(call.repo):
         raise forbidden("metadata=read")
     account = _account(call, f"{call.params['username']} is not a user")
-    role = call.repo.role(account)
+    # An App is no collaborator, whatever its installation lets it do.
+    role = None if account.type == "Bot" else call.repo.role(account)
     name = {"role_name": role or ""}
     return {"permission": _COARSE.get(role, role), **name, "user": accounts.user(account) | name}

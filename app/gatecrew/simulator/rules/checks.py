@@ -10,6 +10,7 @@ from gatecrew.simulator.state import Account, App, CheckRun, Repo
 
 Conclusion = Literal["action_required", "cancelled", "failure", "neutral", "success", "skipped", "timed_out"]
 
+FAILING = "is failing"
 _PASSING = ("success", "neutral", "skipped")
 _OUTPUT_BYTES = 65_535
 _ANNOTATION_BYTES = 64 * 1024
@@ -138,22 +139,32 @@ def age(repo: Repo) -> None:
             run.completed_at, run.conclusion, run.status = now, "stale", "completed"
 
 
-def unmet(repo: Repo, branch: str, sha: str) -> str | None:
-    """Why the branch's protection keeps that commit out, if it does."""
-    protection = repo.protections.get(branch)
-    if protection is None:
-        return None
+def rerun_suite(repo: Repo, sender: Account, sha: str) -> None:
+    """Only the App that owns a suite hears of this, and its runs stay as they are."""
+    runs = {run.name: run for run in repo.check_runs if (run.app, run.head_sha) == (repo.world.app, sha)}
+    if not runs:
+        raise Refused(422, "This check suite is not rerequestable")
+    repo.world.emit("check_suite", "rerequested", repo, sender, check_suite=checks.suite([*runs.values()]))
+
+
+def shortfalls(repo: Repo, branch: str, sha: str) -> dict[str, str]:
+    """The checks that the branch requires and that commit has not passed, each with how it stands."""
+    protection = repo.protection(branch)
     age(repo)
+    states = {}
     for name in protection.required_checks:
         named = [run for run in repo.check_runs if (run.name, run.head_sha) == (name, sha)]
         counted = [run for run in named if protection.app in (None, run.app)]
         if not counted:
-            state = "was not set by the expected GitHub app" if named else "is expected"
+            states[name] = "was not set by the expected GitHub app" if named else "is expected"
         elif counted[-1].conclusion is None:
-            state = f"is {counted[-1].status.replace('_', ' ')}"
+            states[name] = f"is {counted[-1].status.replace('_', ' ')}"
         elif counted[-1].conclusion not in _PASSING:
-            state = "is failing"
-        else:
-            continue
-        return f'Required status check "{name}" {state}.'
-    return None
+            states[name] = FAILING
+    return states
+
+
+def unmet(repo: Repo, branch: str, sha: str) -> str | None:
+    """Why the branch's required checks keep that commit out, if they do."""
+    states = shortfalls(repo, branch, sha).items()
+    return next((f'Required status check "{name}" {state}.' for name, state in states), None)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from gatecrew.simulator.refusal import Json, invalid, not_found
+from gatecrew.simulator.refusal import Json, Refused, invalid, not_found
 from gatecrew.simulator.rules import posts
 from gatecrew.simulator.shapes import issues, pulls
 from gatecrew.simulator.state import Account, Comment, Issue, Label, Pull, Repo
@@ -130,3 +130,30 @@ def delete_comment(comment: Comment, sender: Account) -> None:
 def _announce_comment(comment: Comment, sender: Account, action: str, **more: Json) -> None:
     subject = {"issue": issues.issue(comment.issue), "comment": issues.comment(comment)}
     comment.repo.world.emit("issue_comment", action, comment.repo, sender, **subject, **more)
+
+
+def add_sub_issue(parent: Issue, child: Issue) -> None:
+    above, reason = _lineage(parent), ""
+    if isinstance(parent, Pull) or isinstance(child, Pull):
+        reason = "Parent and sub issue must be issues"
+    elif child.repo.owner != parent.repo.owner:
+        reason = "Sub issue must have the same owner as the parent"
+    elif child.parent:
+        reason = "Issue may not contain duplicate sub-issues and Sub issue may only have one parent"
+    elif child in above:
+        reason = "Sub issue may not create a circular dependency"
+    elif len(parent.sub_issues) >= 100:
+        reason = "Parent cannot have more than 100 sub-issues"
+    elif len(above) + _height(child) > 8:
+        reason = "You can't add more than 7 layers of sub-issues"
+    if reason:
+        raise Refused(422, f"An error occurred while adding the sub-issue to the parent issue. {reason}")
+    child.parent, parent.sub_issues = parent, [*parent.sub_issues, child]
+
+
+def _lineage(issue: Issue) -> list[Issue]:
+    return [issue, *(_lineage(issue.parent) if issue.parent else [])]
+
+
+def _height(issue: Issue) -> int:
+    return 1 + max(map(_height, issue.sub_issues), default=0)

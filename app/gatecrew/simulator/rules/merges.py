@@ -3,7 +3,7 @@
 from typing import Literal
 
 from gatecrew.simulator.refusal import Json, Refused
-from gatecrew.simulator.rules import checks, pulls, refs
+from gatecrew.simulator.rules import approvals, checks, pulls, refs
 from gatecrew.simulator.state import Account, Pull
 
 Method = Literal["merge", "squash", "rebase"]
@@ -22,8 +22,30 @@ def mergeability(pull: Pull) -> Json:
     if tree is None:
         return {"mergeable": False, "mergeable_state": "dirty"}
     pull.merge_commit_sha = repo.git.commit_tree(tree, list(ends), "Test merge", "GitHub", pull.created_at)
-    state = "draft" if pull.draft else "blocked" if checks.unmet(repo, pull.base, pull.head_sha) else "clean"
+    state = "draft" if pull.draft else "blocked" if _unmet(pull) else "clean"
     return {"mergeable": True, "mergeable_state": state}
+
+
+def _unmet(pull: Pull) -> str | None:
+    return approvals.unmet(pull) or checks.unmet(pull.repo, pull.base, pull.head_sha)
+
+
+def admit(pull: Pull) -> str:
+    """Refuses one that can neither be merged nor join a queue. Gives the tree that merging would make."""
+    if pull.state != "open":
+        raise Refused(405, "Pull Request is not mergeable")
+    if pull.draft:
+        raise Refused(405, "Pull Request is still a draft")
+    tree = pull.repo.git.merged_tree(pull.repo.sha(pull.base), pull.head_sha)
+    if tree is None:
+        raise Refused(405, "Pull Request has merge conflicts")
+    if reason := _unmet(pull):
+        raise Refused(405, reason)
+    return tree
+
+
+def merge_title(pull: Pull) -> str:
+    return f"Merge pull request #{pull.number} from {pull.head_repo.owner.login}/{pull.head}"
 
 
 def merge(
@@ -35,28 +57,44 @@ def merge(
     message: str | None = None,
 ) -> str:
     repo = pull.repo
-    if pull.state != "open":
-        raise Refused(405, "Pull Request is not mergeable")
-    if expected not in (None, pull.head_sha):
+    if pull.state == "open" and expected not in (None, pull.head_sha):
         raise Refused(409, "Head branch was modified. Review and try the merge again.")
-    if pull.draft:
-        raise Refused(405, "Pull Request is still a draft")
-    if method == "rebase":
-        raise Refused(405, "Rebase merges are not allowed on this repository.")
-    base = repo.sha(pull.base)
-    tree = repo.git.merged_tree(base, pull.head_sha)
-    if tree is None:
-        raise Refused(405, "Pull Request has merge conflicts")
-    if reason := checks.unmet(repo, pull.base, pull.head_sha):
-        raise Refused(405, reason)
+    tree, base, now = admit(pull), repo.sha(pull.base), repo.world.clock.now()
+    if pull.protection.queue:
+        raise Refused(405, refs.THROUGH_THE_QUEUE)
     if method == "squash":
         parents, title = [base], title or f"{pull.title} (#{pull.number})"
         message = message or "\n\n".join(f"* {commit.message}" for commit in reversed(repo.commits(pull)))
     else:
-        parents, message = [base, pull.head_sha], message or pull.title
-        title = title or f"Merge pull request #{pull.number} from {repo.owner.login}/{pull.head}"
-    sha = repo.git.commit_tree(tree, parents, f"{title}\n\n{message}", sender.login, repo.world.clock.now())
-    repo.git.move(f"refs/heads/{pull.base}", sha)
+        parents, title, message = [base, pull.head_sha], title or merge_title(pull), message or pull.title
+    if method == "rebase":
+        sha = repo.git.rebased(base, pull.head_sha, now)
+    else:
+        sha = repo.git.commit_tree(tree, parents, f"{title}\n\n{message}", sender.login, now)
+    if sha is None:
+        raise Refused(405, "This branch can't be rebased")
+    land(pull, sender, sha)
+    return sha
+
+
+def land(pull: Pull, sender: Account, sha: str) -> None:
+    pull.repo.git.move(f"refs/heads/{pull.base}", sha)
     pulls.mark_merged(pull, sender, sha)
-    refs.announce(repo, sender)
+    refs.announce(pull.repo, sender)
+
+
+def update_branch(pull: Pull, sender: Account, *, rebase: bool) -> str:
+    git, base, now = pull.repo.git, pull.repo.sha(pull.base), pull.repo.world.clock.now()
+    if pull.state != "open":
+        raise Refused(422, "Pull request is closed")
+    if git.contains(pull.head_sha, base):
+        raise Refused(422, "There are no new commits on the base branch.")
+    if rebase:
+        sha = git.rebased(base, pull.head_sha, now)
+    else:
+        tree, message = git.merged_tree(base, pull.head_sha), f"Merge branch '{pull.base}' into {pull.head}"
+        sha = tree and git.commit_tree(tree, [pull.head_sha, base], message, sender.login, now)
+    if not sha:
+        raise Refused(422, "merge conflict between base and head")
+    refs.push(pull.head_repo, sender, pull.head, sha)
     return sha

@@ -2,7 +2,7 @@
 
 from gatecrew.simulator import prose
 from gatecrew.simulator.refusal import Refused, invalid
-from gatecrew.simulator.rules import issues, posts
+from gatecrew.simulator.rules import approvals, issues, names, posts, threads
 from gatecrew.simulator.state import Account, Issue, Pull, Repo
 
 _NO_DRAFTS = "Draft pull requests are not supported in this repository."
@@ -11,15 +11,19 @@ _NO_DRAFTS = "Draft pull requests are not supported in this repository."
 def open_pull(
     repo: Repo, author: Account, head: str, base: str, title: str, body: str, *, draft: bool
 ) -> Pull:
-    head = head.removeprefix(f"{repo.owner.login}:")
+    owner, _, head = head.rpartition(":")
+    source = repo if owner in ("", repo.owner.login) else names.fork_of(repo, owner)
+    if source is None:
+        raise invalid("PullRequest", field="head", code="invalid")
     issues.check_text("PullRequest", title, body)
-    head_sha, base_sha = _check_ends(repo, head, base)
+    head_sha, base_sha = _check_ends(repo, source, head, base)
     if draft and not repo.drafts:
         raise invalid("PullRequest", _NO_DRAFTS)
     pull = Pull(
         **posts.start(repo, author, body),
         number=len(repo.numbered) + 1,
         title=title,
+        head_repo=source,
         head=head,
         head_sha=head_sha,
         base=base,
@@ -33,12 +37,15 @@ def open_pull(
     return pull
 
 
-def _check_ends(repo: Repo, head: str, base: str) -> tuple[str, str]:
-    head_sha, base_sha = repo.tip(head), repo.tip(base)
+def _check_ends(repo: Repo, source: Repo, head: str, base: str) -> tuple[str, str]:
+    head_sha, base_sha = source.tip(head), repo.tip(base)
     if head_sha is None or base_sha is None:
         raise invalid("PullRequest", field="base" if head_sha else "head", code="invalid")
-    if any((pull.head, pull.base, pull.state) == (head, base, "open") for pull in repo.pulls):
-        raise invalid("PullRequest", f"A pull request already exists for {repo.owner.login}:{head}.")
+    if any(
+        (pull.head_repo, pull.head, pull.base, pull.state) == (source, head, base, "open")
+        for pull in repo.pulls
+    ):
+        raise invalid("PullRequest", f"A pull request already exists for {source.owner.login}:{head}.")
     shared = repo.git.merge_base(head_sha, base_sha)
     if shared is None:
         raise invalid("PullRequest", f"The {head} branch has no history in common with {base}")
@@ -62,17 +69,20 @@ def _point(pull: Pull, head_sha: str, base_sha: str) -> None:
     }
     pull.heads = [*pull.heads, head_sha]
     pull.head_sha, pull.base_sha, pull.merge_commit_sha = head_sha, base_sha, None
+    for thread in pull.threads:
+        threads.track(thread)
 
 
-def follow(pull: Pull, pusher: Account, branch: str) -> None:
+def follow(pull: Pull, pusher: Account) -> None:
     """One of an open pull request's two branches has moved, or gone."""
     repo, before = pull.repo, pull.head_sha
-    head_sha, base_sha = repo.tip(pull.head), repo.tip(pull.base)
+    head_sha, base_sha = pull.head_repo.tip(pull.head), repo.tip(pull.base)
     if head_sha is None or base_sha is None:
         issues.close(pull, pusher)
-    elif branch == pull.head:
+    elif head_sha != before:
         _point(pull, head_sha, base_sha)
         issues.announce(pull, pusher, "synchronize", before=before, after=head_sha)
+        approvals.dismiss_stale(pull, pusher)
         if repo.git.merge_base(base_sha, head_sha) in (None, head_sha):
             issues.close(pull, pusher)
     elif repo.git.contains(base_sha, pull.head_sha):
@@ -98,11 +108,12 @@ def retarget(pull: Pull, sender: Account, base: str) -> None:
         return
     if pull.state != "open":
         raise invalid("PullRequest", "Cannot change the base branch of a closed pull request.", field="base")
-    ends = _check_ends(pull.repo, pull.head, base)
+    ends = _check_ends(pull.repo, pull.head_repo, pull.head, base)
     changes = {"base": {"ref": {"from": pull.base}, "sha": {"from": pull.base_sha}}}
     _point(pull, *ends)
     pull.base = base
     issues.announce(pull, sender, "edited", changes=changes)
+    approvals.dismiss_stale(pull, sender, retargeted=True)
 
 
 def set_draft(pull: Pull, sender: Account, *, draft: bool) -> None:
@@ -121,14 +132,14 @@ def set_state(issue: Issue, sender: Account, state: str, reason: str | None = No
         issues.close(issue, sender, reason)
         return
     if isinstance(issue, Pull) and issue.state == "closed":
-        head_sha = issue.repo.tip(issue.head)
+        head_sha = issue.head_repo.tip(issue.head)
         if issue.merged:
             raise _stays_closed("The pull request cannot be reopened.")
         if head_sha is None:
             raise _stays_closed(f"The {issue.head} branch has been deleted.")
         if not issue.repo.git.contains(head_sha, issue.head_sha):
             raise _stays_closed(f"The {issue.head} branch was force-pushed or recreated.")
-        _point(issue, *_check_ends(issue.repo, issue.head, issue.base))
+        _point(issue, *_check_ends(issue.repo, issue.head_repo, issue.head, issue.base))
     issues.reopen(issue, sender)
 
 

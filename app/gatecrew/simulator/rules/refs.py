@@ -8,6 +8,8 @@ from gatecrew.simulator.rules import checks, pulls
 from gatecrew.simulator.shapes import commits
 from gatecrew.simulator.state import Account, Repo
 
+THROUGH_THE_QUEUE = "Changes must be made through the merge queue"
+
 
 @dataclass(frozen=True)
 class Objection:
@@ -21,6 +23,8 @@ def objection(repo: Repo, git: Git, ref: str, sha: str, *, workflows: bool) -> O
     """`git` is the repository together with the objects that came with the push."""
     if ref.startswith("refs/pull/"):
         return Objection("deny updating a hidden ref")
+    if ref.startswith("refs/heads/gh-readonly-queue/"):
+        return Objection("refusing to update a read-only branch of the merge queue")
     if sha == NO_COMMIT and ref == f"refs/heads/{repo.default_branch}":
         return Objection(f"refusing to delete the current branch: {ref}")
     if reason := _protected(repo, git, ref, sha):
@@ -42,6 +46,10 @@ def _protected(repo: Repo, git: Git, ref: str, sha: str) -> str | None:
         return "Cannot delete this branch"
     if not git.contains(sha, repo.refs[ref]):
         return "Cannot force-push to this branch"
+    if repo.protections[branch].queue:
+        return THROUGH_THE_QUEUE
+    if repo.protections[branch].approvals:
+        return "Changes must be made through a pull request."
     return checks.unmet(repo, branch, sha)
 
 
@@ -78,9 +86,12 @@ def announce(repo: Repo, pusher: Account) -> bool:
         added = [] if new == NO_COMMIT else repo.git.log(new, "--not", *known)
         repo.world.emit("push", None, repo, pusher, **commits.push(repo, pusher, ref, old, new, added))
         branch = ref.removeprefix("refs/heads/")
-        for pull in repo.pulls:
-            if pull.state == "open" and branch in (pull.head, pull.base):
-                pulls.follow(pull, pusher, branch)
+        for pull in (repo.parent or repo).pulls:
+            if pull.state == "open" and (repo, branch) in (
+                (pull.head_repo, pull.head),
+                (pull.repo, pull.base),
+            ):
+                pulls.follow(pull, pusher)
         if branch == repo.default_branch:
             for commit in added:
                 pulls.close_named(repo, pusher, commit.message)

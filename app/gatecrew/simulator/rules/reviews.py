@@ -8,14 +8,15 @@ from typing import Literal
 from pydantic import BaseModel
 
 from gatecrew.simulator.refusal import Json, unprocessable
-from gatecrew.simulator.rules import posts
+from gatecrew.simulator.rules import posts, threads
 from gatecrew.simulator.shapes import pulls
-from gatecrew.simulator.state import Account, Place, Pull, Review, ReviewComment
+from gatecrew.simulator.state import Account, Place, Pull, Review, ReviewComment, Thread
 
 Event = Literal["APPROVE", "REQUEST_CHANGES", "COMMENT"]
 Side = Literal["LEFT", "RIGHT"]
 
 _STATES = {"APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED", "COMMENT": "COMMENTED"}
+_FILE_LINES, _FILE_BYTES = 20_000, 500 * 1024
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
 
 
@@ -47,7 +48,9 @@ def review(
     placed = [(comment.body, _place(pull, commit, comment)) for comment in inline]
     review = _start(pull, author, body, commit)
     for text, place in placed:
-        _attach(review, text, place)
+        thread = Thread(id=pull.repo.world.next_id(), pull=pull, place=place, commit_id=commit, line=None)
+        threads.track(thread)
+        _attach(review, text, thread)
     if event:
         _publish(review, event)
     return review
@@ -64,7 +67,7 @@ def submit(review: Review, body: str | None, event: Event) -> None:
 def reply(parent: ReviewComment, author: Account, body: str) -> ReviewComment:
     posts.check("PullRequestReviewComment", body, required=True)
     review = _start(parent.review.pull, author, "", parent.review.commit_id)
-    comment = _attach(review, body, parent.place, parent.in_reply_to or parent.id)
+    comment = _attach(review, body, parent.thread, parent.in_reply_to or parent.id)
     _publish(review, "COMMENT")
     return comment
 
@@ -104,9 +107,9 @@ def _start(pull: Pull, author: Account, body: str, commit: str) -> Review:
     return review
 
 
-def _attach(review: Review, body: str, place: Place, parent: int | None = None) -> ReviewComment:
+def _attach(review: Review, body: str, thread: Thread, parent: int | None = None) -> ReviewComment:
     start = posts.start(review.repo, review.user, body)
-    comment = ReviewComment(**start, review=review, place=place, in_reply_to=parent)
+    comment = ReviewComment(**start, review=review, thread=thread, in_reply_to=parent)
     review.pull.review_comments = [*review.pull.review_comments, comment]
     return comment
 
@@ -115,13 +118,17 @@ def _publish(review: Review, event: Event) -> None:
     world = review.repo.world
     review.state, review.updated_at = _STATES[event], world.clock.now()
     posts.notify(review, review.user)
-    # Unlike REST, the webhook spells the state in lower case and has null for no body.
-    shape = pulls.review(review) | {"state": review.state.lower(), "body": review.body or None}
-    subject = {"review": shape, "pull_request": pulls.listed(review.pull)}
-    world.emit("pull_request_review", "submitted", review.repo, review.user, **subject)
+    announce(review, review.user, "submitted")
     for comment in review.comments:
         posts.notify(comment, review.user)
         _announce(comment, review.user, "created")
+
+
+def announce(review: Review, sender: Account, action: str) -> None:
+    # Unlike REST, the webhook spells the state in lower case and has null for no body.
+    shape = pulls.review(review) | {"state": review.state.lower(), "body": review.body or None}
+    subject = {"review": shape, "pull_request": pulls.listed(review.pull)}
+    review.repo.world.emit("pull_request_review", action, review.repo, sender, **subject)
 
 
 def _announce(comment: ReviewComment, sender: Account, action: str, **more: Json) -> None:
@@ -133,6 +140,8 @@ def _place(pull: Pull, commit: str, comment: Inline) -> Place:
     if not comment.body.strip() or len(comment.body) > posts.LONGEST:
         raise unprocessable(f"Body must be 1 to {posts.LONGEST} characters")
     patch = _patch(pull, commit, comment.path)
+    if len(patch) > _FILE_LINES or sum(len(line.encode()) + 1 for line in patch) > _FILE_BYTES:
+        raise unprocessable(f"Diff entry {comment.path} diff is too large")
     rows = _rows(patch)
     if comment.line is None or (last := rows.get((comment.side, comment.line))) is None:
         raise unprocessable("Line could not be resolved")

@@ -37,10 +37,20 @@ def user(account: Account) -> Json:
     }
 
 
+def organization(account: Account) -> Json:
+    url = f"{account.site}/orgs/{account.login}"
+    return {
+        **user(account),
+        **_links(url, "hooks issues members public_members"),
+        "url": url,
+        "description": None,
+    }
+
+
 def association(repo: Repo, account: Account) -> str:
     if account.login in repo.members:
         return "MEMBER"
-    return "COLLABORATOR" if repo.roles.get(account.login) else "NONE"
+    return "COLLABORATOR" if repo.roles.get(account.login) and account.type != "Bot" else "NONE"
 
 
 def app(app: App) -> Json:
@@ -102,7 +112,9 @@ def repository(repo: Repo) -> Json:
         **dict.fromkeys(("open_issues", "open_issues_count"), open_issues),
         **dict.fromkeys(("created_at", "updated_at", "pushed_at"), stamp(repo.created_at)),
         **dict.fromkeys(("description", "homepage", "language", "license", "mirror_url")),
-        **dict.fromkeys(("fork", "archived", "disabled"), False),
+        "fork": repo.parent is not None,
+        "archived": repo.archived,
+        "disabled": False,
         **dict.fromkeys(("has_discussions", "has_downloads", "has_pages", "has_projects", "has_wiki"), False),
         **dict.fromkeys(_REPOSITORY_COUNTS.split(), 0),
         **_links(repo.url, _REPOSITORY_LINKS),

@@ -36,16 +36,26 @@ def ref(repo: Repo, name: str) -> Json:
     return {"ref": name, "node_id": f"REF_{name}", "url": f"{repo.url}/git/{name}", "object": target}
 
 
-def _pushed(repo: Repo, commit: Commit) -> Json:
-    ways = {"added": "A", "removed": "D", "modified": "MT"}
+def _simple(commit: Commit) -> Json:
     return {
         "id": commit.sha,
         "tree_id": commit.tree,
-        "distinct": True,
         "message": commit.message,
         "timestamp": commit.date,
+        **{part: {"name": commit.author, "email": commit.email} for part in ("author", "committer")},
+    }
+
+
+def simple(repo: Repo, sha: str) -> Json:
+    return _simple(repo.git.log("-1", sha)[0])
+
+
+def _pushed(repo: Repo, commit: Commit) -> Json:
+    ways = {"added": "A", "removed": "D", "modified": "MT"}
+    return {
+        **_simple(commit),
+        "distinct": True,
         "url": f"{repo.html_url}/commit/{commit.sha}",
-        **dict.fromkeys(("author", "committer"), {"name": commit.author, "email": commit.email}),  # noqa: RUF024
         **{
             way: [path for path, how in commit.changes.items() if how in marks] for way, marks in ways.items()
         },

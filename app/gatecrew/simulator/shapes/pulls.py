@@ -33,7 +33,7 @@ def listed(pull: Pull) -> Json:
     return {
         **{name: value for name, value in issues.shared_with_pulls(pull).items() if name != "reactions"},
         **own,
-        "head": _end(pull.repo, pull.head, pull.head_sha),
+        "head": _end(pull.head_repo, pull.head, pull.head_sha),
         "base": _end(pull.repo, pull.base, pull.base_sha),
         "draft": pull.draft,
         "merge_commit_sha": pull.merge_commit_sha,
@@ -53,7 +53,7 @@ def pull(pull: Pull) -> Json:
         "merged_by": pull.merged_by and accounts.user(pull.merged_by),
         "mergeable": None,
         "mergeable_state": "unknown",
-        "maintainer_can_modify": False,
+        "maintainer_can_modify": pull.from_fork,
         "comments": len(pull.comments),
         "review_comments": len(pull.review_comments),
     }

@@ -1,0 +1,1 @@
+"""What a `Person` can do with git and on pull requests."""

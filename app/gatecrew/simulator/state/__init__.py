@@ -1,0 +1,46 @@
+"""What GitHub knows. Stories read these objects directly; only `rules` changes them, under the world's lock.
+
+A list here is replaced, never changed in place, so one that a story has read stays as it was.
+"""
+
+from gatecrew.simulator.state.accounts import ROLES, Account, App, Installation, Permissions, Role, Team
+from gatecrew.simulator.state.checks import CheckRun, Protection, QueueEntry
+from gatecrew.simulator.state.posts import (
+    Comment,
+    Issue,
+    Label,
+    Notification,
+    Place,
+    Post,
+    Pull,
+    Reaction,
+    Review,
+    ReviewComment,
+    Thread,
+)
+from gatecrew.simulator.state.repos import Repo
+
+__all__ = [
+    "ROLES",
+    "Account",
+    "App",
+    "CheckRun",
+    "Comment",
+    "Installation",
+    "Issue",
+    "Label",
+    "Notification",
+    "Permissions",
+    "Place",
+    "Post",
+    "Protection",
+    "Pull",
+    "QueueEntry",
+    "Reaction",
+    "Repo",
+    "Review",
+    "ReviewComment",
+    "Role",
+    "Team",
+    "Thread",
+]
