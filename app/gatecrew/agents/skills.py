@@ -158,9 +158,9 @@ def offered(skills: Mapping[str, Skill], role: str, ground: Ground) -> list[Skil
 
 def doctrine(ground: Ground) -> list[tuple[str, str]]:
     """The title and text of each part that bears on the change, a language ahead of its frameworks."""
-    files = [(language_of(path), path) for path in ground.touched] or [
-        (language, None) for language in ground.languages[:1]
-    ]
+    files: list[tuple[str | None, str | None]] = [(language_of(path), path) for path in ground.touched]
+    if not files:
+        files = [(language, None) for language in ground.languages[:1]]
     return [
         (front.title, text)
         for front, text in _doctrine()
