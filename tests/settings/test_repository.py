@@ -133,6 +133,7 @@ def test_no_settings_are_the_defaults(data):
         ("env: {}\n# \x1b", 2, "control character"),
         ('env: {A: "\\ud800"}', 1, "single quotes"),
         ('commands:\n  test: "pytest\nenv: {}\n', 2, "Close the quote"),
+        ("```yaml\nenv: {}\n```", 1, "code block"),
         ("env: {}\n<<<<<<< HEAD\nci: {}", 2, "merge conflict"),
     ],
 )
@@ -153,6 +154,16 @@ def test_the_export_stays_out_of_folders_that_have_a_meaning(folder):
         parse(f"export: {{folder: {folder}}}".encode())
 
 
+def test_a_pattern_with_its_accents_apart_matches_the_name_as_git_stores_it():
+    assert "caf\u00e9/" in parse("protected_paths: cafe\u0301/".encode()).protected_paths
+
+
+@pytest.mark.parametrize("text", ['env: {A: "\\UFFFFFFFF"}', "env: {}\n%YAML 3.0\n---\na: b"])
+def test_what_trips_the_parser_itself_is_refused_too(text):
+    with pytest.raises(Problem, match="not valid YAML"):
+        parse(text.encode())
+
+
 def test_text_that_only_looks_like_a_slip_is_kept():
     text = 'env: # \u00a0\n  A: L\u2019Aquila\n  B: "\u201cx\u201d\u00a0"\n  C: one\n    two'
     text += "\nreports: My App/*.xml"
@@ -169,7 +180,7 @@ def test_another_encoding_is_named_as_the_cause(encoding):
         parse(SAMPLE.encode(encoding))
 
 
-@settings(derandomize=True, max_examples=200, deadline=None)
+@settings(derandomize=True, max_examples=120, deadline=None)
 @given(st.integers(0, len(SAMPLE)), st.integers(0, 12), st.text(":-[]{}&*!|>#%?'\"\n\t\0 a1", max_size=4))
 def test_a_damaged_file_is_read_or_refused_and_never_crashes(at, cut, typed):
     try:

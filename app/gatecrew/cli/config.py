@@ -1,6 +1,5 @@
 """`gatecrew config`."""
 
-import json
 import sys
 from pathlib import Path
 
@@ -32,7 +31,7 @@ def config(file: Path | None = None, /, *, defaults: Path | None = None, schema:
     except Problem as problem:
         print(problem, file=sys.stderr)
         sys.exit(1)
-    print(json.dumps(settings.model_dump(mode="json"), indent=2, ensure_ascii=False))
+    sys.stdout.buffer.write(f"{settings.model_dump_json(indent=2)}\n".encode())  # JSON is UTF-8 in any locale
 
 
 def _contents(path: Path) -> bytes:

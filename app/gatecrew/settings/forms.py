@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import unicodedata
 from collections.abc import Mapping
 from typing import Annotated, ClassVar, TypeVar
 
@@ -118,6 +119,13 @@ def _pattern(pattern: str) -> str:
     return pattern
 
 
+def _composed_too(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    """A name copied on macOS has its accents apart, though git there stores them joined."""
+    return tuple(
+        form for typed in patterns for form in dict.fromkeys((typed, unicodedata.normalize("NFC", typed)))
+    )
+
+
 def _expression(pattern: str) -> str:
     try:
         re.compile(pattern)
@@ -163,7 +171,7 @@ Command = Annotated[Text, BeforeValidator(one_command)]
 Expression = Annotated[str, AfterValidator(_expression)]
 Number = Annotated[float, Field(allow_inf_nan=False)]
 Seconds = Annotated[float, Field(gt=0, le=7 * 24 * 3600), BeforeValidator(seconds)]
-Patterns = Several[Annotated[Text, AfterValidator(_pattern)]]
+Patterns = Annotated[Several[Annotated[Text, AfterValidator(_pattern)]], AfterValidator(_composed_too)]
 Names = Several[Text]
 Checks = Several[Annotated[Text, AfterValidator(_check)]]
 Branches = Several[Annotated[Text, AfterValidator(_branch)]]

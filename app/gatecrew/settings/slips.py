@@ -30,6 +30,8 @@ def in_line(line: str) -> str:
     """Looks only before any quote or comment, where a character can change the file's structure."""
     if re.match(r"[<>]{7} ", line):
         return "this marks a merge conflict. Resolve it."
+    if line.startswith("```"):
+        return "this is the fence of a Markdown code block. Delete it."
     return _unseen(re.split("[#\"']", line, maxsplit=1)[0])
 
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML, MappingNode, Node, ScalarNode, SequenceNode
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
 from gatecrew.pipeline.value import Problem
@@ -71,8 +71,8 @@ def _compose(text: str, name: str) -> Node | None:
         line = text.count("\n", 0, error.position) + 1
         message = f"this holds a control character, U+{error.character:04X}. Delete it."
         raise Problem(f"{name}, line {line}: {message}") from None
-    except (YAMLError, RecursionError, AssertionError, ValueError) as error:  # the last two for `%YAML`, `\U`
-        raise Problem(f"{name} is not valid YAML: {str(error).splitlines()[0]}.") from None
+    except Exception as error:  # the parser lets others out for deep nesting, and for a bad `%YAML` or `\U`
+        raise Problem(f"{name} is not valid YAML: {error!r}.") from None
     return root
 
 
