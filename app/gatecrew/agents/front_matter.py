@@ -1,11 +1,13 @@
 """Reads a Markdown file that starts with YAML between two `---` lines."""
 
-from typing import TypeVar
+from functools import cache
+from typing import Any, TypeVar, cast
 
-from pydantic import BaseModel
+from pydantic import BaseModel, create_model
 
 from gatecrew.pipeline.value import Problem
 from gatecrew.settings import yaml_file
+from gatecrew.settings.forms import Section
 
 _Model = TypeVar("_Model", bound=BaseModel)
 
@@ -31,7 +33,19 @@ def read(model: type[_Model], data: bytes, name: str) -> tuple[_Model, str]:
     if not (text := "\n".join(lines[end + 1 :]).strip("\n")):
         raise Problem(f"{name}, line {end + 1}: nothing follows the front matter. Write the text below it.")
     # The opening line stays, so that YAML counts lines as an editor does.
-    front = lines[:end]
-    if all(line.lstrip()[:1] in ("", "#") for line in front[start + 1 :]):
-        front = [*front[:start], "{}"]
-    return yaml_file.read(model, "\n".join(front).encode(), name), text
+    front = yaml_file.read(_lenient(model), (name, "\n".join(lines[:end]).encode()))
+    for key, field in model.model_fields.items():
+        if field.is_required() and key not in front.model_fields_set:
+            raise Problem(f"{name}, line {start + 1}: `{key}` is required. Add it to the front matter.")
+    return cast(_Model, front), text
+
+
+@cache
+def _lenient(model: type[BaseModel]) -> type[Section]:
+    """Settings are read over their defaults, so each field must have one."""
+    required: dict[str, Any] = {
+        key: (field.rebuild_annotation(), None)
+        for key, field in model.model_fields.items()
+        if field.is_required()
+    }
+    return cast(type[Section], create_model(model.__name__, __base__=(Section, model), **required))

@@ -52,7 +52,8 @@ def _packages(names: str) -> str:
 
 
 def _keys(names: str) -> str:
-    return rf'"(?:{names})"\s*:\s*"'
+    """With a version as the value, so not a script of that name."""
+    return rf'"(?:{names})"\s*:\s*"(?![^"]*[a-z] )'
 
 
 MANIFESTS = (
@@ -71,7 +72,7 @@ MANIFESTS = (
         },
     ),
     _Manifest(
-        r"pyproject\.toml|setup\.(?:py|cfg)|Pipfile|requirements[\w.-]*\.(?:txt|in)",
+        r"pyproject\.toml|setup\.(?:py|cfg)|Pipfile|requirements/?[\w.-]*\.(?:txt|in)",
         {
             "service": _packages("django|flask|fastapi|starlette|litestar|sanic|gunicorn|uvicorn|celery"),
             "cdk": _packages("aws[_-]cdk[_-]lib"),
@@ -112,7 +113,7 @@ MANIFESTS = (
         {"service": _packages("axum|actix-web|rocket|tonic"), "aws": r"\baws-sdk-|\blambda_runtime\b"},
     ),
     _Manifest(
-        r".+\.tf",
+        r"[^/]+\.tf",
         {"aws": r'"(?:hashicorp/)?aws["_]', "azure": r'"azurerm["_]', "gcp": r'"google["_]'},
     ),
     _Manifest(
@@ -120,10 +121,10 @@ MANIFESTS = (
         {"aws": r"\bAWS::\w+::|\bname: *aws\b", "service": r"\bAWS::\w+::|^functions:"},
     ),
 )
-_MANIFEST = re.compile("|".join(f"({manifest.name})" for manifest in MANIFESTS))
+_MANIFEST = re.compile("(?:^|/)(?:{})$".format("|".join(f"({manifest.name})" for manifest in MANIFESTS)))
 _MOST_OF_A_KIND = 12
 _MOST_BYTES = 200_000
-_COMMENT = re.compile(r"(?m)^[ \t]*(?:#|//).*|^.*// indirect")
+_PROSE = re.compile(r"(?m)(?:^|\s)#.*|^[ \t]*(?://|(?:description|keywords) *=).*|^.*// indirect")
 
 # Files that tell by their name alone.
 _NAMED: Mapping[Cloud | Use, re.Pattern[str]] = {
@@ -198,7 +199,7 @@ def _split(path: str) -> tuple[str, str]:
 
 
 def _manifest(path: str) -> _Manifest | None:
-    match = _MANIFEST.fullmatch(_split(path)[1])
+    match = _MANIFEST.search(path)
     return MANIFESTS[match.lastindex - 1] if match and match.lastindex else None
 
 
@@ -208,5 +209,5 @@ def _signs(path: str, content: bytes) -> Iterator[Cloud | Use]:
     if name.endswith(".html") and _PAGE.search(path):
         yield "ui"
     if content and (manifest := _manifest(path)):
-        text = _COMMENT.sub("", content[:_MOST_BYTES].decode("utf-8-sig", errors="replace"))
+        text = _PROSE.sub("", content[:_MOST_BYTES].decode("utf-8-sig", errors="replace"))
         yield from (sign for sign, pattern in manifest.signs.items() if re.search(f"(?im){pattern}", text))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib.resources.abc import Traversable
 from types import MappingProxyType
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pathspec import GitIgnoreSpec
 from pydantic import AfterValidator, BeforeValidator, StringConstraints
@@ -37,7 +37,7 @@ __all__ = [
     "telling_paths",
 ]
 
-Pillar = Literal[
+PILLARS = (
     "Operational Excellence",
     "Security",
     "Reliability",
@@ -45,16 +45,20 @@ Pillar = Literal[
     "Cost Optimization",
     "Sustainability",
     "All",
-]
+)
 
 _NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
 _PLACE = re.compile(rf"(?:.*/)?(?!skills/)(?P<role>{_NAME})/(?P<name>{_NAME})\.md")
 
 
-def _language(name: str) -> str:
-    if name not in LANGUAGES:
-        raise ValueError(f"choose from {', '.join(LANGUAGES)}")
-    return name
+def _one_of(choices: tuple[str, ...]) -> AfterValidator:
+    def chosen(typed: str) -> str:
+        for choice in choices:
+            if choice.lower() == typed.lower():
+                return choice
+        raise ValueError(f"`{typed}` is not a choice. Choose from {', '.join(choices)}")
+
+    return AfterValidator(chosen)
 
 
 def _pattern(pattern: str) -> str:
@@ -83,7 +87,7 @@ _Line = Annotated[str, StringConstraints(min_length=1, max_length=160), _ONE_LIN
 class Applies(Value):
     """Every condition that is given must hold. A list holds when one of its items does."""
 
-    languages: Annotated[tuple[Annotated[str, AfterValidator(_language), _ANY_CASE], ...], _ONE_OR_MORE] = ()
+    languages: Annotated[tuple[Annotated[str, _one_of(LANGUAGES)], ...], _ONE_OR_MORE] = ()
     paths: Annotated[tuple[Annotated[str, AfterValidator(_pattern)], ...], _ONE_OR_MORE] = ()
     cloud: Annotated[Cloud | None, _ANY_CASE] = None
     uses: Annotated[tuple[Annotated[Use, _ANY_CASE], ...], _ONE_OR_MORE] = ()
@@ -104,7 +108,7 @@ class _Described(Value):
     summary: _Line
     """Its line in an agent's index: when to open it."""
     applies: Applies = Applies.model_construct()
-    pillar: Pillar | None = None
+    pillar: Annotated[str, _one_of(PILLARS)] = ""
     hand_off: _Line = ""
     """For people to read. Nothing is routed by it."""
 
