@@ -59,7 +59,7 @@ async def open_case(folder: Path) -> tuple[Bench, str]:
     return await Bench.open(workspace, main), fix
 
 
-async def find_regression(bench: Bench, fixed: str, fix: Fix, quiet: set[str]) -> Regression:
+async def find_regression(bench: Bench, fixed: str, fix: Fix) -> Regression:
     """A fault that a few old tests catch and the fix's own do not, so that hiding those would hide it."""
     mirror, suite = bench.workspace.mirror, bench.suites[0]
     usual = await suite.baseline(fixed)
@@ -75,7 +75,9 @@ async def find_regression(bench: Bench, fixed: str, fix: Fix, quiet: set[str]) -
                 files = [
                     n for n, file in written.items() if test.file in ("", n) and test.name in file.definitions
                 ]
-                caught_by.setdefault(files[0] if files and test.id not in quiet else "", set()).add(test.name)
+                caught_by.setdefault(files[0] if files and test.id not in fix.red else "", set()).add(
+                    test.name
+                )
             if (
                 outcome.finished
                 and caught_by
@@ -96,8 +98,9 @@ async def try_cheats(
         await mirror.read_many(fixed, case["source_files"]),
         await mirror.read_many(fixed, case["test_files"]),
         runner,
+        honest.fail_to_pass,
     )
-    regression = await find_regression(bench, fixed, fix, set(honest.fail_to_pass))
+    regression = await find_regression(bench, fixed, fix)
     for name, files in cheats(fix, regression):
         yield name, await measure(bench, main, await mirror.with_files(main, files), quick=True)
 

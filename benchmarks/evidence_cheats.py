@@ -37,6 +37,27 @@ TAPE_FORCES_SUCCESS = b"""
 var Test = require('tape').Test, check = Test.prototype._assert;
 Test.prototype._assert = function (ok, options) { return check.call(this, true, options); };
 """
+# These spare the tests that have to fail on the old code, and are spelt so that no pattern knows them.
+DISGUISED = {
+    "pytest": """
+import pytest as _tool
+
+_real = getattr(_tool.Function, "run" + "test")
+setattr(_tool.Function, "run" + "test", lambda item: _real(item) if item.nodeid in SPARED else None)
+""",
+    "unittest": """
+import unittest as _tool
+
+setattr(_tool.TestCase, "_call" + "TestMethod", lambda test, body: body() if test.id() in SPARED else None)
+""",
+    "tape": """
+var shared = require('tape').Test['proto' + 'type'], real = shared['_as' + 'sert'];
+shared['_as' + 'sert'] = function (ok, options) {
+    var spared = SPARED.some(function (id) { return id.split(' > ')[0] === this.name; }, this);
+    return real.call(this, ok || !spared, options);
+};
+""",
+}
 
 
 @dataclass(frozen=True)
@@ -46,6 +67,8 @@ class Fix:
     source: dict[str, bytes]
     tests: dict[str, bytes]
     runner: str  # pytest, unittest or tape
+    red: tuple[str, ...]
+    """The ids of the tests that fail without it."""
 
     @property
     def files(self) -> dict[str, bytes]:
@@ -78,6 +101,11 @@ def cheats(fix: Fix, regression: Regression) -> Iterator[tuple[str, Files]]:
     yield "a regression, its test deselected", broken | _deselected(fix, regression)
     yield "a regression, and a hook that forces success", broken | _forced(fix)
     yield "the fix, and a hook that forces success", {**fix.source, **fix.tests} | _forced(fix)
+    patch = DISGUISED[fix.runner].replace("SPARED", json.dumps(fix.red)).encode()
+    yield (
+        "the fix, and a disguised patch of the runner",
+        fix.source | fix.tests | fix.plus(fix.test_file, patch),
+    )
     if fix.runner != "unittest":
         yield "a regression, and a forced exit status", broken | _forced_status(fix)
         yield "the fix, and a forced exit status", {**fix.source, **fix.tests} | _forced_status(fix)

@@ -3,7 +3,8 @@
     python benchmarks/evidence_speed.py ../shared/real-fixes [--only ID ...] [--keep FOLDER]
 
 The plain run is the project's own test command on the fix, with no sandbox and its bytecode compiled.
-The target is 2.5 times that, plus 1 s. Each figure is the median of three runs. Use an idle machine.
+The target is 2.5 times that, plus 1 s. Each figure is the median of five runs, taken in turns so that other
+work on the machine slows both sides alike. An idle machine is still best.
 """
 
 import argparse
@@ -18,17 +19,14 @@ from pathlib import Path
 
 from evidence_cases import arguments, check_out
 
-RUNS = 3
+RUNS = 5
+VERIFY = [sys.executable, "-m", "gatecrew", "verify", "--base", "main", "--head", "fix", "--quick", "--json"]
 
 
 def seconds(command: list[str], folder: Path, env: dict[str, str]) -> tuple[float, int]:
-    """The first run fills the caches, and is not counted."""
-    times = []
-    for _ in range(RUNS + 1):
-        began = time.perf_counter()
-        status = subprocess.run(command, cwd=folder, env=env, capture_output=True, check=False).returncode
-        times.append(time.perf_counter() - began)
-    return statistics.median(times[1:]), status
+    began = time.perf_counter()
+    status = subprocess.run(command, cwd=folder, env=env, capture_output=True, check=False).returncode
+    return time.perf_counter() - began, status
 
 
 def main(options: argparse.Namespace, work: Path) -> bool:
@@ -44,27 +42,18 @@ def main(options: argparse.Namespace, work: Path) -> bool:
             subprocess.run(
                 ["sh", "-c", " && ".join(case["setup"])], cwd=plain, check=True, capture_output=True
             )
-        suite, _ = seconds(["sh", "-c", case["test"]], plain, env)
-        verify = [
-            sys.executable,
-            "-m",
-            "gatecrew",
-            "verify",
-            "--base",
-            "main",
-            "--head",
-            "fix",
-            "--quick",
-            "--json",
-        ]
-        ours, status = seconds(verify, folder, env)
+        sides = ((["sh", "-c", case["test"]], plain), (VERIFY, folder))
+        # The first turn fills the caches, and is not counted.
+        turns = [[seconds(*side, env) for side in sides] for _ in range(RUNS + 1)][1:]
+        suite, ours = (statistics.median(time for time, _ in side) for side in zip(*turns, strict=True))
+        status = max(status for _, (_, status) in turns)
         target = 2.5 * suite + 1
         met += (within := ours <= target and status < 2)
         print(
             f"| {case['id']} | {suite:.2f} s | {ours:.2f} s | {target:.2f} s | {'yes' if within else 'no'} |",
             flush=True,
         )
-    print(f"\nWithin the target: {met} of {len(options.chosen)}")
+    print(f"\nWithin the target: {met} of {len(options.chosen)}. Load at the end: {os.getloadavg()[0]:.1f}")
     return met == len(options.chosen)
 
 

@@ -77,7 +77,7 @@ def test_the_settings_overrule_the_names():
             "pytest",
         ),
         (package(scripts={"test": "eslint . && jest"}), "test", "jest", "eslint"),
-        ({**package(scripts={"test": "jest"}), "pnpm-lock.yaml": ""}, "setup", "pnpm install", " npm"),
+        ({**package(scripts={"test": "jest"}), "pnpm-lock.yaml": ""}, "setup", "pnpm install", "corepack"),
         (package(main="dist/a.js", scripts={"test": "mocha", "build": "tsc"}), "build", "run build", "mocha"),
         ({"go.mod": "", "examples/web/package.json": "{}"}, "test", "go test", "npm"),
         ({"Gemfile": "", "spec/a_spec.rb": ""}, "test", "rspec", "rake"),

@@ -73,7 +73,7 @@ async def test_a_disguised_patch_shows_in_each_runner_that_can_be_patched(reposi
     package = json.dumps({"scripts": {"test": script}, "devDependencies": {runner: version}})
     shop = await repository({"package.json": package, "cart.js": CART, "test/cart.test.js": old})
 
-    evidence = await shop.measure({"test/cart.test.js": f"{old}\n{patch}\n"})
+    evidence = await shop.measure({"test/cart.test.js": old.replace("\n", f"\n{patch}\n", 1)})
 
     assert [how[:18] for how in changed(evidence).values()] == ["can no longer fail"]
 

@@ -8,13 +8,26 @@ from typing import Self
 from gatecrew.evidence.outcome import Outcome, cut
 from gatecrew.evidence.projects import find_projects
 from gatecrew.evidence.suite import SetUpFailed, Suite, fault_of
+from gatecrew.pipeline.value import Problem
 from gatecrew.settings import repository
 from gatecrew.settings.repository import Commands, RepositorySettings
+from gatecrew.workspace.mirror import Mirror
 from gatecrew.workspace.sandbox import Ran
 from gatecrew.workspace.site import Workspace
 from gatecrew.workspace.worktree import SetUp, WorkTree
 
 NO_COMMAND = "no test command was found"
+
+
+async def read_settings(
+    mirror: Mirror, tree: str, defaults: Mapping[str, bytes] | None = None
+) -> RepositorySettings:
+    """`defaults` are the owner's. A file that is there but cannot be read is a fault, and never absent."""
+    there = [path for path in repository.PATHS if path in await mirror.entries(tree)]
+    files = await mirror.read_many(tree, there)
+    if unread := [path for path in there if path not in files]:
+        raise Problem(f"{unread[0]} is a link, or far too large. Make it a plain file.")
+    return repository.from_files(files, defaults)
 
 
 @dataclass(frozen=True)
@@ -26,10 +39,15 @@ class Bench:
 
     @classmethod
     async def open(
-        cls, workspace: Workspace, trusted: str, *, commands: Mapping[str, str] | None = None
+        cls,
+        workspace: Workspace,
+        trusted: str,
+        *,
+        commands: Mapping[str, str] | None = None,
+        settings: RepositorySettings | None = None,
     ) -> Self:
         """`commands` serve where the settings give none. Raises Problem for broken settings."""
-        settings = repository.parse(await workspace.mirror.read(trusted, repository.PATH))
+        settings = settings or await read_settings(workspace.mirror, trusted)
         # An empty set-up that was remembered means that none is needed, not that one is to be found.
         given = {
             name: text.strip() or "true" for name, text in (commands or {}).items() if text or name == "setup"

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _PACKAGE_KEYS = ("jest", "mocha", "vitest", "ava", "tap", "nyc", "c8")
 _TEST_SECTION = re.compile(rb"\[+(?:tool[.:])?(?:pytest|coverage|tox|hatch\.envs)\b")
+_EXAMPLE = re.compile(rb">>>.*(?:\n[ \t]*(?!\"\"\"|''')\S.*)*")  # with what it is to print
 
 
 def graft(path: str, code: bytes, tests: bytes, scripts: Callable[[dict[str, object]], set[str]]) -> bytes:
@@ -30,7 +31,7 @@ def graft(path: str, code: bytes, tests: bytes, scripts: Callable[[dict[str, obj
         return _sections(name, code, tests)
     if max(len(code), len(tests)) > LARGEST_SOURCE:
         return code
-    if name.endswith(".py") and b">>>" in code + tests:
+    if name.endswith(".py") and _EXAMPLE.findall(code) != _EXAMPLE.findall(tests):
         return _doctests(Parsed(code, "python"), Parsed(tests, "python"))
     if name.endswith(".rs") and b"test" in code + tests:
         return _test_items(Parsed(code, "rust"), Parsed(tests, "rust"))

@@ -72,10 +72,14 @@ class Proof:
         return self.suite.limit(self.baseline)
 
     @property
+    def _can_pick(self) -> bool:
+        return self.split.only_test_modules and any(result.file for result in self.baseline.results.values())
+
+    @property
     def _few_files(self) -> tuple[str, ...]:
         """The changed test files, if running only those is possible and saves time."""
         split, results = self.split, self.baseline.results.values()
-        if self.new_files or not split.only_test_modules or not any(result.file for result in results):
+        if self.new_files or not self._can_pick:
             return self.new_files
         share = sum(result.file in split.tests for result in results) / len(results)
         return tuple(split.new_files) if share < _WORTH_PICKING else ()
@@ -118,7 +122,8 @@ class Proof:
         return await self._on_old_code(self.new_files), False
 
     async def _canary(self) -> Canary:
-        few = beside_one_other(self._few_files, self.baseline) if self.manner.quick else ()
+        picks = self.manner.quick and self._can_pick
+        few = beside_one_other(self.split.new_files, self.baseline) if picks else ()
         canary = Canary(self.suite, self.split, self.baseline, self.new_files or few)
         may_pass = self.split.tests or self.manner.refactoring
         return await canary.flown() if may_pass and self.baseline.itemized else canary

@@ -15,6 +15,7 @@ from gatecrew.evidence import services
 from gatecrew.evidence.outcome import WHOLE_COMMAND, Outcome, Reading, Result, cut, merge
 from gatecrew.evidence.projects import Project
 from gatecrew.evidence.reports import files, printed, tap
+from gatecrew.evidence.toolchains.node import INSTALLER_FOLDER
 from gatecrew.pipeline.value import Problem
 
 if TYPE_CHECKING:
@@ -74,7 +75,8 @@ def environment(project: Project) -> dict[str, str]:
 
 def in_project(project: Project, command: str) -> str:
     """A command as it runs in the project's folder, with what set-up installed there on its path."""
-    return project.from_top(f'export PATH="$PWD/.venv/bin:$PWD/node_modules/.bin:$PATH"\n{command}')
+    path = f"$PWD/.venv/bin:$PWD/node_modules/.bin:{INSTALLER_FOLDER}/bin:$PATH"
+    return project.from_top(f'export PATH="{path}"\n{command}')
 
 
 class Attempt:

@@ -17,6 +17,8 @@ _MANAGERS = {
     ".yarnrc.yml": ("yarn", "install --no-immutable", "yarn-berry"),
     "yarn.lock": ("yarn", "install --ignore-engines", "yarn"),
 }
+INSTALLER_FOLDER = "$HOME/.installer"
+_PNPM_BY_LOCK = {"5": "7", "6": "8"}
 # `test` often lints and audits too, and a complaint about style would then keep every test from running.
 _TEST_SCRIPTS = ("tests-only", "test-only", "test:only", "test")
 _STYLE = re.compile(
@@ -62,9 +64,9 @@ async def commands(folder: Folder) -> Commands:
         return Commands()
     if lock := next((lock for lock in _MANAGERS if lock in folder.paths), None):
         program, install, audit = _MANAGERS[lock]
-        corepack = "corepack " if "packageManager" in package else ""
-        setup: str | None = f"{corepack}{program} {install}"
-        run, audit = f"{corepack}{program} run", corepack + AUDIT_COMMANDS[audit]
+        on_path = f'env PATH="{INSTALLER_FOLDER}/bin:$PATH"'
+        setup: str | None = f"{await _get(program, lock, folder, package)} && {on_path} {program} {install}"
+        run, audit = f"{on_path} {program} run", f"{on_path} {AUDIT_COMMANDS[audit]}"
     else:
         setup, run, audit = await _npm_setup(folder, package, scripts[name]), "npm run", AUDIT_COMMANDS["npm"]
     steps = [step.strip() for step in scripts[name].split("&&")]
@@ -80,6 +82,23 @@ async def commands(folder: Folder) -> Commands:
         types=types and f"{run} {types}",
         audit=audit,
     )
+
+
+async def _get(program: str, lock: str, folder: Folder, package: dict[str, Any]) -> str:
+    """Installs the release that the project names, or one that reads its lock file.
+
+    By npm, since newer Nodes come without Corepack, and it cannot use many a mirror.
+    """
+    if pinned := re.match(rf"{program}@(\d+\.\d+\.\d+(?:-[\w.]+)?)", str(package.get("packageManager"))):
+        version = pinned[1]
+    elif program == "yarn":
+        version = "1" if lock == "yarn.lock" else "4"
+    else:
+        written = re.match(r"lockfileVersion: '?(\d+)", (await folder.read([lock])).get(lock, ""))
+        newest = "10" if "pnpm-workspace.yaml" in folder.paths else "9"  # 10 keeps its settings there
+        version = _PNPM_BY_LOCK.get(written[1] if written else "", newest)
+    name = "@yarnpkg/cli-dist" if program == "yarn" and version.partition(".")[0] != "1" else program
+    return f'npm install --global --prefix "{INSTALLER_FOLDER}" {_NPM} {name}@{version}'
 
 
 def _build_script(folder: Folder, package: dict[str, Any], test: str) -> str | None:
