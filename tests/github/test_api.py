@@ -5,60 +5,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from gatecrew.github.client import GitHubApp
 from gatecrew.github.errors import GitHubError, Gone, Uncertain
-from gatecrew.github.transport import Patience
 from gatecrew.pipeline.evidence import Mark
-from gatecrew.pipeline.intents import Repository, Source
-from gatecrew.settings.github import GitHubSettings
-from gatecrew.simulator import Simulator
+from gatecrew.pipeline.intents import Source
+from tests.github.connect import named
 
 BRANCH = "gatecrew/1-café&round"
-
-
-@pytest.fixture
-def github(tmp_path):
-    with Simulator(tmp_path) as github:
-        yield github
-
-
-@pytest.fixture
-def repo(github):
-    return github.create_repository("shop/cart", {"cart.py": "TOTAL = 1\n"}, default_branch="release/2.x")
-
-
-@pytest.fixture
-def maintainer(repo):
-    return repo.person("maintainer", "maintain")
-
-
-@pytest.fixture
-def issue(maintainer):
-    return maintainer.open_issue("Round totals")
-
-
-@pytest.fixture
-async def app(github, tmp_path):
-    (tmp_path / "app.pem").write_text(github.private_key)
-    settings = GitHubSettings(
-        app_id=github.app_id,
-        private_key_file=tmp_path / "app.pem",
-        webhook_secret=github.webhook_secret,
-        github_api_url=github.api_url,
-        write_interval=0,
-    )
-    async with GitHubApp(settings, Patience(after_failure=0.01, after_rate_limit=0.05)) as app:
-        yield app
-
-
-def named(repo):
-    fields = {name: getattr(repo, name) for name in ("id", "full_name", "default_branch", "private")}
-    return Repository(installation=repo.installation.id, **fields)
-
-
-@pytest.fixture
-def api(app, repo):
-    return app.repository(named(repo))
 
 
 async def test_the_app_knows_its_own_name_and_asks_once(app, github):

@@ -141,6 +141,8 @@ def _validator(package, schema, dropped=None):
             result["properties"] = {name: plain(each) for name, each in node["properties"].items()}
         if "required" in node:
             result["required"] = [name for name in node["required"] if name != dropped]
+        if "merge_queue_entry" in node.get("enum", []):  # one list of an App's events lacks a newer one
+            result["enum"] = [*node["enum"], "merge_group"]
         if "oneOf" in node:  # GitHub's alternatives overlap: its own examples fit several
             result["anyOf"] = result.pop("oneOf")
         if ENTERPRISE in node.get("allOf", []):  # an installation's account is a user or this, never both

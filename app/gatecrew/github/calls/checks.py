@@ -78,9 +78,10 @@ class CheckCalls(Scope):
     ) -> CheckRun:
         first, rest = marks[:_ANNOTATIONS_A_CALL], marks[_ANNOTATIONS_A_CALL:]
         state = {"status": "completed", "conclusion": conclusion} if conclusion else {"status": "in_progress"}
+        summary = fit(summary, SUMMARY_BYTES)
         output = {
             "title": _cut(title, 255),
-            "summary": fit(summary, SUMMARY_BYTES),
+            "summary": summary,
             "annotations": [_annotation(mark) for mark in first],
         }
         actions = [dict(zip(("identifier", "label", "description"), each, strict=True)) for each in buttons]

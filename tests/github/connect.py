@@ -1,0 +1,23 @@
+"""Points the client at a server."""
+
+from gatecrew.github.client import GitHubApp
+from gatecrew.github.transport import Patience
+from gatecrew.pipeline.intents import Repository
+from gatecrew.settings.github import GitHubSettings
+
+
+def client(url, app_id, key, folder):
+    (folder / "app.pem").write_text(key)
+    settings = GitHubSettings(
+        app_id=app_id,
+        private_key_file=folder / "app.pem",
+        webhook_secret="secret",
+        github_api_url=url,
+        write_interval=0,
+    )
+    return GitHubApp(settings, Patience(after_failure=0.01, after_rate_limit=0.05))
+
+
+def named(repo):
+    fields = {name: getattr(repo, name) for name in ("id", "full_name", "default_branch", "private")}
+    return Repository(installation=repo.installation.id, **fields)
