@@ -4,10 +4,16 @@ descriptions: # Sent with every request, so each word counts.
   read: Read a file, or its lines from start to end. The line numbers are not part of the text.
   list: List files, all or by folder or glob (src, *.py).
   search: Find lines that match a regular expression, in all files or by folder or glob.
+  map: Outline the definitions in a file, folder or glob, with signatures.
+  symbol: Find where an identifier is defined and used.
+  skill: Open a skill listed under your role.
+  explore: Send a fast reader to answer a question that spans many files. It knows only what you ask.
+  mcp: Call a tool of a server listed under your role, with arguments as JSON. Omit tool to list them.
   edit: Replace exact text in a file. old must occur once, unless all is true.
   write: Create a file, or replace all of its text.
   delete: Delete a file.
   run: Run a shell command in the repository's root. It has no network and no git history.
+  services: Start the project's services, such as its database, for this command.
   set_up: Install the project's dependencies again, after you changed a manifest.
   finish: Hand in your result. This ends your work.
 
@@ -38,9 +44,30 @@ tools:
   deleted: Deleted.
   nothing_found: Nothing found. Ignored files and installed dependencies are left out.
   more_found: There is more. Narrow the pattern or the glob.
+  no_name: Give the name of a function, class or constant.
+  symbol: "Defined:\n{defined}\nUsed:\n{used}"
+  no_skill: "That is not one of your skills. Choose from: {names}."
+  too_large: That would make the file larger than 10 MB.
   exited: Exit status {status}.
   stopped: "Stopped at the limit on {limit}."
   set_up_failed: "Set-up failed, so dependencies may be missing. {outcome}\nYour command:"
+
+refusals: # By the layer that refuses.
+  never: "Refused: this is never allowed. {why}"
+  operator: "Refused: the operator does not allow this tool. Go on without it."
+  stage: "Refused: the workflow does not allow this tool at this stage. Go on without it."
+  role: "Refused: this is not granted to your role ({role}). Go on without it."
+
+explorer:
+  title: A question about this repository
+  failed: The explorer came back with no answer. Look for yourself.
+  spent: You have sent out {count} explorers, which is the limit. Look for yourself.
+
+mcp:
+  unknown: "There is no such server. Yours: {names}."
+  failed: "The server reports an error. Omit tool to see its tools and their arguments.\n{answer}"
+  slow: The server did not answer within {seconds:g} s. Go on without it, and say so if it matters.
+  down: The server cannot be reached. Go on without it, and say so if it matters.
 
 loop:
   no_call: Reply with a tool call. When you are done, call finish.

@@ -15,7 +15,16 @@ def no_real_provider(monkeypatch):
     """Nothing in the developer's environment may lead a test to a provider, a proxy or a metadata address."""
     for name in list(os.environ):
         if name.startswith(
-            ("GATECREW_MODEL", "GATECREW_AGENT", "OPENAI", "ANTHROPIC", "GOOGLE", "GEMINI", "AWS")
+            (
+                "GATECREW_MODEL",
+                "GATECREW_AGENT",
+                "GATECREW_MCP",
+                "OPENAI",
+                "ANTHROPIC",
+                "GOOGLE",
+                "GEMINI",
+                "AWS",
+            )
         ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")

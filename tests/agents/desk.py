@@ -1,8 +1,10 @@
 """A real work tree, and a model behind HTTP to work at it."""
 
-from gatecrew.agents import catalog
+import asyncio
+
 from gatecrew.agents.assignment import Assignment
 from gatecrew.agents.briefing import Briefing
+from gatecrew.agents.catalog import Catalog
 from gatecrew.agents.loop import ModelPlayer
 from gatecrew.pipeline.intents import Task
 from gatecrew.pipeline.usage import Usage
@@ -41,6 +43,16 @@ def in_order(*replies):
     return lambda turn: ahead.pop(0) if len(ahead) > 1 else ahead[0]
 
 
+def tools_of(turn):
+    return [tool["function"]["name"] for tool in turn.request["tools"]]
+
+
+async def until(condition):
+    async with asyncio.timeout(30):
+        while not condition():  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+
+
 class Desk:
     def __init__(self, tree, monkeypatch):
         self.tree = tree
@@ -50,6 +62,7 @@ class Desk:
 
     def assignment(self, role="engineer", task="build", briefing=None, **more):
         more = {"refusal": lambda path: "workflows are closed" if path.startswith(".github/") else "", **more}
+        catalog = Catalog.built_in()
         return Assignment(
             catalog.role(role), catalog.task(task), briefing or Briefing(TASK), self.tree, **more
         )

@@ -10,7 +10,7 @@ from gatecrew.agents.briefing import Briefing
 from gatecrew.agents.loop import ModelPlayer
 from gatecrew.settings.model import ModelSettings
 from gatecrew.simulator.model import Call, Raw, ScriptedModel, call, fail, finish, say, stall
-from tests.agents.desk import CART, DONE, TASK, in_order
+from tests.agents.desk import CART, DONE, TASK, in_order, until
 
 LOOK = call("read", path="cart.py")
 TOO_LONG = fail(400, "This model's maximum context length is 8192 tokens. However, you requested more.")
@@ -22,12 +22,6 @@ def completion(made, ending="tool_calls", **more):
     choice = {"index": 0, "finish_reason": ending, "message": message}
     body = {"id": "1", "object": "chat.completion", "created": 1, "model": "scripted", "choices": [choice]}
     return Raw(200, json.dumps(body | more))
-
-
-async def until(condition):
-    async with asyncio.timeout(30):
-        while not condition():  # noqa: ASYNC110
-            await asyncio.sleep(0.01)
 
 
 async def test_the_model_reads_its_role_task_and_round_and_gives_a_typed_result(desk):
@@ -109,6 +103,9 @@ async def test_broken_arguments_are_not_sent_back_to_a_server_that_would_choke_o
 async def test_a_model_that_stalls_is_given_up_on(desk):
     with pytest.raises(AgentFailed, match=r"did not answer within 0\.2 s, after 2 attempts"):
         await desk.play(lambda turn: stall(), model_timeout_seconds=0.2, model_attempts=2)
+
+    assert len(desk.till.records) == 2
+    assert desk.till.total.unpriced_tokens > 1000
 
 
 async def test_a_server_that_is_down_is_named_as_that(desk):
@@ -214,7 +211,18 @@ async def test_each_tier_goes_to_its_model(desk):
         )
         asked.append(desk.model.turns[0].request["model"])
 
-    assert asked == ["a", "scripted", "c"]
+    await desk.play(in_order(DONE), desk.assignment(task="summary", tier="deep"), model_deep="openai:c")
+
+    assert [*asked, desk.model.turns[0].request["model"]] == ["a", "scripted", "c", "c"]
+
+
+async def test_a_diff_that_fills_the_stated_room_fits_the_window(desk):
+    small, large = (ModelPlayer(ModelSettings(model_context_tokens=n)).room("default") for n in (8192, 10**6))
+    review = desk.assignment("code-reviewer", "review", Briefing(TASK, diff="+" * small))
+
+    await desk.play(in_order(finish(headline="Fine.", findings=[])), review, model_context_tokens=8192)
+
+    assert 4000 < small < large == 120_000
 
 
 async def test_cancelling_hangs_up_on_the_model(desk):
@@ -228,6 +236,7 @@ async def test_cancelling_hangs_up_on_the_model(desk):
         await until(lambda: not model.stalled)
         await asyncio.wait([playing])
     assert playing.cancelled()
+    assert desk.till.total.input_tokens == pytest.approx(model.turns[0].tokens, rel=0.3)
 
 
 async def test_cancelling_kills_a_command(desk):

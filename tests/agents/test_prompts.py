@@ -5,14 +5,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from gatecrew.agents import catalog
 from gatecrew.agents.briefing import Briefing, compose
+from gatecrew.agents.catalog import Catalog, result_type
 from gatecrew.agents.filemap import file_map
+from gatecrew.agents.skills import Ground
 from gatecrew.agents.wording import data
 from gatecrew.pipeline.findings import LENSES
 from gatecrew.pipeline.intents import Task
 from gatecrew.pipeline.value import Problem
 
+catalog = Catalog.built_in()
 FULL = Briefing(
     Task(title="said-title", body="said-body {{ 7 * 7 }}"),
     context={"said-path": "said-context"},
@@ -25,6 +27,8 @@ FULL = Briefing(
     unread=["said-unread"],
     evidence="said-evidence",
     feedback=["said-feedback"],
+    sections=[("said-section", "said-log")],
+    ground=Ground(languages=("python",)),
     writes="source and tests",
 )
 BRIEF = {
@@ -37,7 +41,7 @@ BRIEF = {
 }
 
 
-@pytest.mark.parametrize("task", catalog.task_names())
+@pytest.mark.parametrize("task", catalog.tasks)
 def test_all_that_others_wrote_is_in_the_prompt_and_only_as_data(task):
     prompt = str(compose(catalog.role("engineer"), catalog.task(task), FULL))
 
@@ -59,17 +63,30 @@ def test_data_cannot_close_its_own_delimiter(text, label):
 
 def test_roles_share_a_prefix_and_reviewers_share_all_but_their_lens():
     reviewers = [catalog.role(f"{lens}-reviewer") for lens in LENSES]
-    everyone = [
-        compose(catalog.role(r), catalog.task(t), FULL)
-        for r in catalog.role_names()
-        for t in catalog.task_names()
-    ]
+    everyone = [compose(catalog.role(r), catalog.task(t), FULL) for r in catalog.roles for t in catalog.tasks]
 
     assert len({prompt[:2] for prompt in everyone}) == 1
     assert (
         len({(role.tools, role.tier, compose(role, catalog.task("review"), FULL)[:3]) for role in reviewers})
         == 1
     )
+
+
+def test_doctrine_is_for_those_who_write_or_review_code():
+    taught = {
+        name: "# Doctrine" in compose(role, catalog.task("review"), FULL).stage
+        for name, role in catalog.roles.items()
+    }
+
+    assert (taught["engineer"], taught["code-reviewer"], taught["tech-lead"]) == (True, True, False)
+
+
+def test_short_context_files_leave_their_room_to_a_long_one():
+    context = {"AGENTS.md": "Be careful. " * 2000, **{f"docs/icp/{n}.md": "Short." for n in range(30)}}
+
+    prompt = compose(catalog.role("engineer"), catalog.task("build"), Briefing(FULL.task, context=context))
+
+    assert context["AGENTS.md"] in prompt.run
 
 
 def test_a_small_repository_is_mapped_in_full_and_a_huge_one_by_folder():
@@ -94,13 +111,11 @@ def test_a_small_repository_is_mapped_in_full_and_a_huge_one_by_folder():
 )
 def test_an_incomplete_result_is_invalid(task, result, fault):
     with pytest.raises(ValidationError, match=fault):
-        catalog.result_type(catalog.task(task)).model_validate(result)
+        result_type(catalog.task(task)).model_validate(result)
 
 
 def test_a_headline_is_one_line_and_a_document_has_no_title():
-    result = catalog.result_type(catalog.task("brief"))(
-        **BRIEF | {"headline": "A\r\nb.", "document": "# C\nd"}
-    )
+    result = result_type(catalog.task("brief"))(**BRIEF | {"headline": "A\r\nb.", "document": "# C\nd"})
 
     assert (result.headline, result.document, result.questions) == ("A b.", "## C\nd", [])
 

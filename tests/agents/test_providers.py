@@ -1,4 +1,5 @@
 import asyncio
+import base64
 import subprocess
 import sys
 import threading
@@ -24,6 +25,7 @@ PROTOCOLS = {
     GOOGLE: (protocols.google, ":generateContent"),
     BEDROCK: (protocols.bedrock, "/converse"),
 }
+PICTURE = b"a screenshot"
 FINDING = {
     "category": "correctness",
     "severity": "blocker",
@@ -55,7 +57,7 @@ async def review(desk, model, answer, lenses=("code",)):
     with protocols.serving(answer) as (url, desk.requests):
         player = ModelPlayer(ModelSettings(model=model, model_base_url=url, model_retry_seconds=0))
         await player.warm()
-        briefing = Briefing(TASK, diff="+the diff")
+        briefing = Briefing(TASK, diff="+the diff", pictures=[("image/png", PICTURE)])
         assignments = [desk.assignment(f"{lens}-reviewer", "review", briefing) for lens in lenses]
         try:
             return await asyncio.gather(*(player.play(each, desk.till) for each in assignments))
@@ -67,8 +69,9 @@ async def review(desk, model, answer, lenses=("code",)):
 async def test_a_review_goes_through_each_providers_own_protocol(desk, keys, model):
     [result] = await review(desk, model, reviewer(model))
 
-    assert result.findings[0].blocks
+    assert result.findings[0].severity == "blocker"
     assert len(desk.requests) == 2
+    assert base64.b64encode(PICTURE).decode() in desk.requests[0].text
     assert all(PROTOCOLS[model][1] in each.path and "dummy-key" in each.headers for each in desk.requests)
     usage = desk.till.total
     assert (usage.input_tokens, usage.cached_tokens, usage.output_tokens) == (2000, 1200, 100)
@@ -96,7 +99,8 @@ async def test_four_reviewers_send_one_cached_prefix_that_holds_the_diff(desk, k
     for request in desk.requests:
         body = request.body
         blocks = body["messages"][0]["content"]
-        lens = next(index for index, block in enumerate(blocks) if "# Your role" in block.get("text", ""))
+        lens = next(index for index, block in enumerate(blocks) if "image" in (*block, block.get("type")))
+        assert "# Your role" in blocks[lens + 1]["text"]
         assert marker.strip('"') in blocks[lens - 1]
         assert request.text.count(marker) == 3  # The run, the stage, and the conversation so far.
         prefixes.add(repr([body.get("tools"), body.get("toolConfig"), body["system"], blocks[:lens]]))
@@ -134,6 +138,7 @@ async def test_cancelling_does_not_wait_for_any_provider(desk, keys, model):
         playing.cancel()
         await asyncio.wait([playing], timeout=30)
         assert playing.cancelled()
+        assert desk.till.total.usd > 0
     finally:
         released.set()
 

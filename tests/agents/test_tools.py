@@ -94,9 +94,7 @@ async def test_a_reviewer_can_only_look(desk):
 
     await desk.play(script, desk.assignment("code-reviewer", "review"))
 
-    assert desk.model.turns[-1].results == (
-        "There is no such tool. Choose from: read, list, search, finish.",
-    )
+    assert "not granted to your role" in desk.model.turns[-1].results[0]
     assert desk.tree.read("cart.py") == CART
 
 
@@ -180,3 +178,21 @@ async def test_searching_gives_the_same_with_and_without_ripgrep(desk, monkeypat
         ["cart.py", "src/deep/it's.py"],
         [],
     ]
+
+
+async def test_services_start_for_a_command_that_asks_for_them(desk):
+    look = {"command": "echo database: $STATE"}
+
+    without, started = await desk.answers(
+        [call("run", **look), call("run", **look, services=True)], services="export STATE=up"
+    )
+
+    assert ("database: up" in without, "database: up" in started) == (False, True)
+
+
+async def test_an_edit_cannot_blow_a_file_up(desk):
+    desk.tree.write("a.txt", b"a" * 10_000)
+
+    [answer] = await desk.answers(call("edit", path="a.txt", old="a", new="b" * 2000, all=True))
+
+    assert "larger than 10 MB" in answer

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
 
 from pydantic import BaseModel
 
-from gatecrew.agents.briefing import Briefing, compose
+from gatecrew.agents.briefing import Briefing, Means, compose
 from gatecrew.agents.catalog import Catalog, Role, TaskKind, result_type
+from gatecrew.agents.skills import Skill, offered
 from gatecrew.pipeline.usage import Usage
 from gatecrew.pipeline.value import Problem
 from gatecrew.settings.model import Tier
@@ -47,10 +49,17 @@ class Assignment:
     deny: tuple[str, ...] = ()
     """Categories and tools that this stage takes away. It beats `allow`."""
     catalog: Catalog = field(default_factory=Catalog.built_in)
+    services: str = ""
+    """Shell lines that start the project's services, ahead of a command that asks for them."""
+
+    @cached_property
+    def skills(self) -> list[Skill]:
+        ground = self.briefing.ground
+        return offered(self.catalog.skills, self.role.name, ground) if ground else []
 
     @property
     def prompt(self) -> str:
-        return str(compose(self.role, self.task, self.briefing))
+        return str(compose(self.role, self.task, self.briefing, means=Means(self.skills)))
 
     @property
     def result_type(self) -> type[BaseModel]:

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gatecrew.agents.catalog import Role, TaskKind
 from gatecrew.agents.filemap import file_map
-from gatecrew.agents.skills import Ground
+from gatecrew.agents.skills import Ground, Skill, doctrine
 from gatecrew.agents.wording import data, sendable, shorten
 from gatecrew.pipeline.intents import Task
 
@@ -45,16 +45,33 @@ class Briefing:
     """What the repository and the change are made of, which chooses skills and doctrine."""
 
 
+class Means(NamedTuple):
+    """What the player puts at this agent's disposal."""
+
+    skills: Sequence[Skill] = ()
+    servers: Mapping[str, str] = {}
+    """What each MCP server is for, by name."""
+    pictures: Sequence[tuple[str, bytes]] = ()
+    """Those of the briefing that are sent."""
+
+
 class Allowance(NamedTuple):
     """Characters for the parts that only save an agent some looking. No other part is ever cut."""
 
     context: int
     map: int
     files: int
+    doctrine: int
 
 
-AMPLE = Allowance(context=48_000, map=8000, files=80_000)
-ALLOWANCES = (AMPLE, Allowance(12_000, 3000, 12_000), Allowance(2000, 800, 2000), Allowance(1000, 400, 0))
+AMPLE = Allowance(context=48_000, map=8000, files=80_000, doctrine=10_000)
+ALLOWANCES = (
+    AMPLE,
+    Allowance(12_000, 3000, 12_000, 4000),
+    Allowance(2000, 800, 2000, 2000),
+    Allowance(1000, 400, 0, 0),
+)
+_NO_MEANS = Means()
 
 
 class Prompt(NamedTuple):
@@ -71,20 +88,32 @@ class Prompt(NamedTuple):
         return "".join(self)
 
 
-def compose(role: Role, task: TaskKind, briefing: Briefing, allowance: Allowance = AMPLE) -> Prompt:
+def compose(
+    role: Role, task: TaskKind, briefing: Briefing, allowance: Allowance = AMPLE, means: Means = _NO_MEANS
+) -> Prompt:
+    taught = doctrine(briefing.ground) if briefing.ground and role.doctrine else []
     values = {
         **vars(briefing),
         "role": role,
         "kind": task,
-        "context": {
-            path: shorten(text, allowance.context // len(briefing.context))
-            for path, text in sorted(briefing.context.items())
-        },
+        "means": means,
+        "context": _shared_out(briefing.context, allowance.context),
+        "doctrine": _handed_over(dict(taught), allowance.doctrine),
         "map": file_map(briefing.paths, allowance.map),
         "handed": _handed_over(briefing.files, allowance.files),
     }
     parts = (_templates().get_template(f"{part}.md").render(values) for part in Prompt._fields)
     return Prompt(*(sendable(part).strip() + "\n\n" for part in parts))
+
+
+def _shared_out(texts: Mapping[str, str], room: int) -> dict[str, str]:
+    """What a short text does not need of its share goes to the longer ones."""
+    cut: dict[str, str] = {}
+    for path in sorted(texts, key=lambda path: (len(texts[path]), path)):
+        share = room // (len(texts) - len(cut))
+        cut[path] = shorten(texts[path], share)
+        room -= min(len(texts[path]), share)
+    return dict(sorted(cut.items()))
 
 
 def _handed_over(files: Mapping[str, str], room: int) -> dict[str, str]:

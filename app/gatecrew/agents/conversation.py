@@ -6,19 +6,23 @@ from collections import Counter
 from dataclasses import replace
 from typing import TypeVar
 
+import structlog
 from pydantic import BaseModel, ValidationError
 from pydantic_ai import ModelResponse, ToolCallPart, ToolDefinition, ToolReturnPart, UserPromptPart
 
-from gatecrew.agents import schemas
-from gatecrew.agents.assignment import AgentFailed, Assignment, Meter
-from gatecrew.agents.briefing import ALLOWANCES, compose
+from gatecrew.agents import schemas, toolbox
+from gatecrew.agents.assignment import AgentFailed, Meter
+from gatecrew.agents.bench import Bench
+from gatecrew.agents.briefing import ALLOWANCES, Means, Prompt, compose
 from gatecrew.agents.editing import ToolFailed
-from gatecrew.agents.endpoint import Endpoint, Overflow
+from gatecrew.agents.endpoint import Endpoint, Overflow, Request
 from gatecrew.agents.history import BYTES_PER_TOKEN, Answer, History, Step, reply_size
-from gatecrew.agents.tools import Bench
+from gatecrew.agents.lookups import OpenSkill
 from gatecrew.agents.wording import phrase, sendable, shorten
 from gatecrew.pipeline.usage import Usage
 from gatecrew.settings.model import ModelSettings
+
+log = structlog.get_logger()
 
 FINISH = "finish"
 TRIES = 4
@@ -36,13 +40,12 @@ class Unusable(ToolFailed):
 
 
 class Conversation:
-    def __init__(
-        self, assignment: Assignment, endpoint: Endpoint, meter: Meter, settings: ModelSettings
-    ) -> None:
+    def __init__(self, bench: Bench, endpoint: Endpoint, meter: Meter, settings: ModelSettings) -> None:
         """Blocks while it builds the prompt."""
-        self._assignment, self._endpoint, self._meter, self._settings = assignment, endpoint, meter, settings
-        self._bench = Bench(assignment, output_limit=0, command_seconds=settings.agent_command_seconds)
-        self._offered: dict[str, type[BaseModel]] = {**self._bench.tools, FINISH: assignment.result_type}
+        self._bench, self._endpoint, self._meter, self._settings = bench, endpoint, meter, settings
+        self._assignment = assignment = bench.assignment
+        self._usable = toolbox.offered(bench)
+        self._offered: dict[str, type[BaseModel]] = {**self._usable, FINISH: assignment.result_type}
         self._tools = [
             ToolDefinition(
                 name=name,
@@ -52,6 +55,11 @@ class Conversation:
             )
             for name, arguments in self._offered.items()
         ]
+        self._means = Means(
+            skills=assignment.skills if OpenSkill.name in self._usable else (),
+            servers=bench.servers.granted,
+            pictures=endpoint.visible(assignment.briefing.pictures),
+        )
         self._room = endpoint.room
         self._history = self._opening()
         self._written = self._unusable = self._refused = 0
@@ -59,15 +67,20 @@ class Conversation:
         self._repeats: Counter[str] = Counter()
 
     def _opening(self) -> History:
-        """The fullest prompt that leaves room to work in, or else the leanest."""
-        assignment = self._assignment
+        """The fullest prompt that leaves room to work in, or else the leanest. Pictures go last."""
         for allowance in ALLOWANCES:
-            history = History(
-                compose(assignment.role, assignment.task, assignment.briefing, allowance), self._tools
-            )
+            self._allowance = allowance
+            history = History(self._prompt(), self._tools, self._means.pictures)
             if history.tokens <= self._room * 0.6:
-                break
-        return history
+                return history
+        if not history.pictures:
+            return history
+        self._means = self._means._replace(pictures=())
+        return self._opening()
+
+    def _prompt(self) -> Prompt:
+        given = self._assignment
+        return compose(given.role, given.task, given.briefing, self._allowance, self._means)
 
     async def finish(self) -> BaseModel:
         for _ in range(self._settings.agent_requests):
@@ -85,18 +98,31 @@ class Conversation:
         )
 
     async def _ask(self) -> ModelResponse:
-        history, endpoint = self._history, self._endpoint
         while True:
-            if not await asyncio.to_thread(history.fit, self._room, self._bench.changed):
-                raise self._too_large()
-            shared = "" if history.steps else history.prompt.run + history.prompt.stage
             try:
-                reply = await endpoint.ask(history.messages, self._tools, self._meter, shared)
-                break
+                reply = await self._request()
+                if not (self._history.pictures and reply.finish_reason == "content_filter"):
+                    return reply
             except Overflow:  # The window is smaller than we were told, so each pass has less room.
-                self._room = int(history.tokens * 0.8)
-                if not history.steps:
-                    history = self._history = await asyncio.to_thread(self._opening)
+                self._room = int(self._history.tokens * 0.8)
+                if not self._history.steps:
+                    self._history = await asyncio.to_thread(self._opening)
+                continue
+            except AgentFailed:  # Providers refuse a picture in too many ways to tell that from the rest.
+                if not self._history.pictures:
+                    raise
+            log.warning("going on without pictures", model=self._endpoint.name)
+            self._means = self._means._replace(pictures=())
+            self._history.drop_pictures(await asyncio.to_thread(self._prompt))
+
+    async def _request(self) -> ModelResponse:
+        history, endpoint = self._history, self._endpoint
+        if not await asyncio.to_thread(history.fit, self._room, self._bench.changed):
+            raise self._too_large()
+        shared = "" if history.steps else history.prompt.run + history.prompt.stage
+        reply = await endpoint.ask(
+            Request(history.messages, self._tools, history.tokens), self._meter, shared
+        )
         written = round(reply_size(reply) / BYTES_PER_TOKEN)
         usage = endpoint.usage(reply, Usage(input_tokens=history.tokens, output_tokens=written))
         await self._meter.record(usage)
@@ -105,7 +131,7 @@ class Conversation:
         if (
             not endpoint.window_is_known
             and not history.steps
-            and 2000 <= usage.input_tokens < history.tokens / 2.5
+            and 2000 <= usage.input_tokens < history.text_tokens / 2.5
         ):
             raise self._too_large()
         history.calibrate(reply.usage.input_tokens)
@@ -149,7 +175,8 @@ class Conversation:
         return None
 
     async def _use(self, call: ToolCallPart) -> str:
-        if (tool := self._bench.tools.get(call.tool_name)) is None:
+        tool = self._usable.get(call.tool_name) or toolbox.unoffered(self._bench, call.tool_name)
+        if tool is None:
             raise Unusable(phrase("loop.unknown_tool", names=", ".join(self._offered)))
         try:
             arguments = _parse(tool, call)

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from gatecrew.agents.wording import data, phrase, shorten
 
 _LONGEST_LINE = 2000
+_LARGEST = 10_000_000
 _ESCAPED_BYTE = re.compile(rb"\\x([89a-f][0-9a-f])")
 
 
@@ -52,6 +53,8 @@ def replace(content: bytes, old: str, new: str, everywhere: bool) -> tuple[bytes
     lines = ", ".join(str(content.count(b"\n", 0, start) + 1) for start in starts[:10])
     if len(starts) > 1 and not everywhere:
         raise ToolFailed(phrase("tools.many_matches", count=len(starts), lines=lines))
+    if len(content) + len(starts) * (len(after) - len(before)) > _LARGEST:
+        raise ToolFailed(phrase("tools.too_large"))
     if b"\n" not in after:
         return pattern.sub(lambda _: after, content), lines
     return pattern.sub(lambda match: after.replace(b"\n", _ending(content, match.start())), content), lines

@@ -5,17 +5,17 @@ import random
 import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, nullcontext, suppress
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import structlog
-from pydantic_ai import ModelMessage, ModelResponse, ToolDefinition, direct
+from pydantic_ai import ModelMessage, ModelResponse, RequestUsage, ToolDefinition, direct
 from pydantic_ai.exceptions import ModelAPIError
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.settings import ModelSettings as RequestSettings
 
 from gatecrew.agents import providers
 from gatecrew.agents.assignment import AgentFailed, Meter
-from gatecrew.agents.failures import explain, is_overflow
+from gatecrew.agents.failures import explain, is_overflow, is_timeout
 from gatecrew.pipeline.usage import Usage
 from gatecrew.settings.model import ModelSettings
 
@@ -24,6 +24,12 @@ log = structlog.get_logger()
 ASSUMED_WINDOW = 128_000
 _LONGEST_WAIT = 120
 _HEAD_START = 5
+
+# What every provider takes.
+_PICTURE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+_LARGEST_PICTURE = 3_750_000
+_ALL_PICTURES = 12_000_000
+_MOST_PICTURES = 8
 
 # A request may hold four cache points. `cache` alone would spend two on the tools and the system
 # prompt, which the first of our own points covers anyway.
@@ -36,6 +42,13 @@ _CACHING: dict[str, dict[str, Any]] = {
 
 class Overflow(Exception):
     """The provider says that the request is too long for the model."""
+
+
+class Request(NamedTuple):
+    messages: Sequence[ModelMessage]
+    tools: list[ToolDefinition]
+    tokens: int
+    """An estimate."""
 
 
 class Endpoint:
@@ -57,12 +70,21 @@ class Endpoint:
         async with self._model:  # Leaving closes its connections.
             pass
 
-    async def ask(
-        self, messages: Sequence[ModelMessage], tools: list[ToolDefinition], meter: Meter, shared: str
-    ) -> ModelResponse:
+    def visible(self, pictures: Sequence[tuple[str, bytes]]) -> list[tuple[str, bytes]]:
+        sees = self._settings.model_vision
+        if sees is None:
+            sees = self._model.profile.get("supports_image_input", True)
+        sent, room = [], _ALL_PICTURES if sees else 0
+        for kind, content in pictures:
+            if kind in _PICTURE_TYPES and 0 < len(content) <= min(room, _LARGEST_PICTURE):
+                sent.append((kind, content))
+                room -= len(content)
+        return sent[:_MOST_PICTURES]
+
+    async def ask(self, request: Request, meter: Meter, shared: str) -> ModelResponse:
         """`shared` is the part of the prompt that others may be sending at this moment."""
         async with self._head_start(shared) if shared and self._caching else nullcontext():
-            return await self._persist(messages, tools, meter)
+            return await self._persist(request, meter)
 
     @asynccontextmanager
     async def _head_start(self, shared: str) -> AsyncIterator[None]:
@@ -79,19 +101,23 @@ class Endpoint:
         finally:
             self._leaders.pop(shared)[1].set()
 
-    async def _persist(
-        self, messages: Sequence[ModelMessage], tools: list[ToolDefinition], meter: Meter
-    ) -> ModelResponse:
+    async def _persist(self, request: Request, meter: Meter) -> ModelResponse:
         attempt = 0
         while True:
             attempt += 1
             await meter.check()
             try:
                 async with asyncio.timeout(self._settings.model_timeout_seconds):
-                    return await self._request(messages, tools)
+                    return await self._request(request.messages, request.tools)
+            except asyncio.CancelledError:
+                with suppress(Exception):  # Nothing may stand in for the cancellation.
+                    await meter.record(self._abandoned(request))
+                raise
             except Exception as error:  # An SDK can raise anything at all on a body that it did not expect.
                 if is_overflow(error):
                     raise Overflow from None
+                if is_timeout(error):
+                    await meter.record(self._abandoned(request))
                 wait = self._wait_or_fail(error, attempt)
             await asyncio.sleep(wait)
 
@@ -119,6 +145,17 @@ class Endpoint:
             raise AgentFailed(f"The model {self.name} {failure.cause}{tried}. {failure.advice}") from None
         backoff = self._settings.model_retry_seconds * 2.0 ** (attempt - 1) * random.uniform(1, 1.25)
         return max(asked, min(backoff, _LONGEST_WAIT))
+
+    def _abandoned(self, request: Request) -> Usage:
+        """A provider bills a request that it has read, whether or not anyone waits for the answer."""
+        unheard = ModelResponse(
+            [],
+            usage=RequestUsage(input_tokens=request.tokens),
+            model_name=self._model.model_name,
+            provider_name=self._model.system,
+            provider_url=self._model.base_url,
+        )
+        return self.usage(unheard, Usage())
 
     def usage(self, response: ModelResponse, estimate: Usage) -> Usage:
         """A server that reports no usage is charged the estimate, or no budget would ever trip."""

@@ -31,10 +31,15 @@ def is_overflow(error: Exception) -> bool:
     )
 
 
+def is_timeout(error: Exception) -> bool:
+    answered = isinstance(error, errors.ModelHTTPError)
+    return isinstance(error, TimeoutError | errors.ModelTimeoutError) and not answered
+
+
 def explain(error: Exception, settings: ModelSettings) -> Failure:
     status = error.status_code if isinstance(error, errors.ModelHTTPError) else 0
     said = _said(error)
-    if isinstance(error, TimeoutError | errors.ModelTimeoutError) and not status:
+    if is_timeout(error):
         cause = f"did not answer within {settings.model_timeout_seconds:g} s"
         return Failure(cause, "If it is only slow, raise GATECREW_MODEL_TIMEOUT_SECONDS.", passing=True)
     if isinstance(error, errors.ModelAuthenticationError) or status in (401, 403):
@@ -47,7 +52,8 @@ def explain(error: Exception, settings: ModelSettings) -> Failure:
     if status == 429:
         return Failure("is over its rate limit (HTTP 429)", _WAIT, passing=True)
     if status >= 500 or status in (408, 409):
-        return Failure(f"answered HTTP {status}{said}", _WAIT, passing=True)
+        # This is how llama.cpp and Ollama refuse a picture, and waiting would not change it.
+        return Failure(f"answered HTTP {status}{said}", _WAIT, passing="image" not in said)
     if status:
         return Failure(
             f"refused the request with HTTP {status}{said}", "Check that the model can call tools."

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from pydantic_ai import (
+    BinaryContent,
     CachePoint,
     ModelMessage,
     ModelRequest,
@@ -23,6 +24,7 @@ from gatecrew.agents.wording import data, phrase, shorten
 
 BYTES_PER_TOKEN = 3.5
 """Until the provider has counted for us. Prose runs at about four, and code at about three."""
+_PICTURE_TOKENS = 1600
 _FRAMING = 40
 _WORTH_FORGETTING = 200
 
@@ -49,8 +51,11 @@ def reply_size(reply: ModelResponse) -> int:
 
 
 class History:
-    def __init__(self, prompt: Prompt, tools: Sequence[ToolDefinition]) -> None:
+    def __init__(
+        self, prompt: Prompt, tools: Sequence[ToolDefinition], pictures: Sequence[tuple[str, bytes]] = ()
+    ) -> None:
         self.prompt = prompt
+        self.pictures = [BinaryContent(content, media_type=kind) for kind, content in pictures]
         self.steps: list[Step] = []
         self._note = ""
         self._dropped = 0
@@ -61,7 +66,8 @@ class History:
     @property
     def messages(self) -> list[ModelMessage]:
         system, run, stage, role = self.prompt
-        opening = UserPromptPart([run, CachePoint(), stage, CachePoint(), role, *filter(None, [self._note])])
+        own: list[BinaryContent | str] = [*self.pictures, role, *filter(None, [self._note])]
+        opening = UserPromptPart([run, CachePoint(), stage, CachePoint(), *own])
         messages: list[ModelMessage] = [ModelRequest([SystemPromptPart(system), opening])]
         for step in self.steps:
             # Providers refuse an empty message, even one that their own model wrote.
@@ -73,16 +79,25 @@ class History:
         return self._fixed + len(self._note) + sum(step.size for step in self.steps)
 
     @property
-    def tokens(self) -> int:
+    def text_tokens(self) -> int:
         return round(self._bytes / self._bytes_per_token)
 
     @property
+    def tokens(self) -> int:
+        return self.text_tokens + len(self.pictures) * _PICTURE_TOKENS
+
+    @property
     def prompt_tokens(self) -> int:
-        return round(self._fixed / self._bytes_per_token)
+        return round(self._fixed / self._bytes_per_token) + len(self.pictures) * _PICTURE_TOKENS
+
+    def drop_pictures(self, prompt: Prompt) -> None:
+        """Goes on without the pictures, under a prompt that says so."""
+        self._fixed += _size(str(prompt)) - _size(str(self.prompt))
+        self.prompt, self.pictures = prompt, []
 
     def calibrate(self, counted: int) -> None:
         """Takes the provider's count of what was just sent, as far as it is plausible."""
-        if counted:
+        if counted and not self.pictures:  # What a picture counts for differs widely.
             self._bytes_per_token = min(max(self._bytes / counted, 1.5), 5)
 
     def fit(self, room: int, changed: Collection[str]) -> bool:

@@ -5,18 +5,26 @@ from __future__ import annotations
 import asyncio
 import os
 import threading
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, get_args
 
+import structlog
 from pydantic import BaseModel
 
 from gatecrew.agents.assignment import AgentFailed, Assignment, Meter
+from gatecrew.agents.ceiling import Ceiling
 from gatecrew.pipeline.value import Problem
 from gatecrew.settings.model import ModelSettings, Tier
 
 if TYPE_CHECKING:
+    from gatecrew.agents.bench import Bench
     from gatecrew.agents.conversation import Conversation
     from gatecrew.agents.endpoint import Endpoint
 
+log = structlog.get_logger()
+
+_EXPLORER = {"agent_requests": 20, "agent_output_tokens": 20_000, "agent_seconds": 300}
 _MOST_DIFF = 120_000
 """A longer diff may fit, but is read less well."""
 
@@ -31,6 +39,7 @@ class ModelPlayer:
 
     async def warm(self) -> None:
         """Gets every tier ready without calling any, or raises a Problem that says what to set."""
+        await asyncio.to_thread(lambda: self._ceiling)
         for tier in get_args(Tier):
             await asyncio.to_thread(self._endpoint, tier)
 
@@ -48,27 +57,55 @@ class ModelPlayer:
         return min(window, _MOST_DIFF)
 
     async def play(self, assignment: Assignment, meter: Meter) -> BaseModel:
+        return await self._play(assignment, meter, self._settings)
+
+    async def _explore(self, meter: Meter, errand: Assignment) -> str:
+        bounds = {name: min(most, getattr(self._settings, name)) for name, most in _EXPLORER.items()}
         try:
-            conversation = await asyncio.to_thread(self._begin, assignment, meter)
+            result = await self._play(errand, meter, self._settings.model_copy(update=bounds), sent_out=True)
+        except AgentFailed as failure:
+            log.warning("an explorer failed", cause=str(failure))
+            raise
+        return "{headline}\n\n{document}".format_map(result.model_dump())
+
+    async def _play(
+        self, assignment: Assignment, meter: Meter, bounds: ModelSettings, sent_out: bool = False
+    ) -> BaseModel:
+        try:
+            bench, conversation = await asyncio.to_thread(self._begin, assignment, meter, bounds, sent_out)
         except Problem as problem:
             raise AgentFailed(str(problem)) from None
-        seconds = self._settings.agent_seconds
         try:
-            async with asyncio.timeout(seconds) as deadline:
+            async with asyncio.timeout(bounds.agent_seconds) as deadline:
                 return await conversation.finish()
         except TimeoutError:
             if not deadline.expired():
                 raise
             raise AgentFailed(
-                f"{assignment.role.title} did not finish within {seconds:g} s. "
+                f"{assignment.role.title} did not finish within {bounds.agent_seconds:g} s. "
                 "Split the task, or raise GATECREW_AGENT_SECONDS."
             ) from None
+        finally:
+            await bench.servers.close()
 
-    def _begin(self, assignment: Assignment, meter: Meter) -> Conversation:
+    def _begin(
+        self, assignment: Assignment, meter: Meter, bounds: ModelSettings, sent_out: bool
+    ) -> tuple[Bench, Conversation]:
         endpoint = self._endpoint(assignment.tier or assignment.task.tier or assignment.role.tier)
+        from gatecrew.agents.bench import Bench
         from gatecrew.agents.conversation import Conversation
 
-        return Conversation(assignment, endpoint, meter, self._settings)
+        bench = Bench(
+            assignment,
+            replace(self._ceiling, servers={}) if sent_out else self._ceiling,
+            command_seconds=bounds.agent_command_seconds,
+            send_out=None if sent_out else partial(self._explore, meter),
+        )
+        return bench, Conversation(bench, endpoint, meter, bounds)
+
+    @cached_property
+    def _ceiling(self) -> Ceiling:
+        return Ceiling.load(self._settings)
 
     def _endpoint(self, tier: Tier) -> Endpoint:
         name = self._settings.model_for(tier)

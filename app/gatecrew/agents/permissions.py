@@ -7,11 +7,12 @@ from fnmatch import fnmatchcase
 from functools import cache
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
 from gatecrew.agents.wording import PROMPTS
 from gatecrew.pipeline.value import Value
 from gatecrew.settings import yaml_file
+from gatecrew.settings.forms import Section
 
 Layer = Literal["never", "operator", "stage", "role"]
 
@@ -26,10 +27,10 @@ class Ban(Value):
     patterns: tuple[str, ...] = ()
 
 
-class Policy(Value):
-    categories: dict[str, Category]
-    explorer: tuple[str, ...]
-    never: dict[str, Ban]
+class Policy(Section):
+    categories: dict[str, Category] = Field(default_factory=dict)
+    explorer: tuple[str, ...] = ()
+    never: dict[str, Ban] = Field(default_factory=dict)
 
     @property
     def category_of(self) -> dict[str, str]:
@@ -43,7 +44,7 @@ class Policy(Value):
 
 @cache
 def policy() -> Policy:
-    return yaml_file.read(Policy, (PROMPTS / "permissions.yml").read_bytes(), "prompts/permissions.yml")
+    return yaml_file.read(Policy, ("prompts/permissions.yml", (PROMPTS / "permissions.yml").read_bytes()))
 
 
 def grantable(name: str) -> str:

@@ -1,5 +1,6 @@
 """Arguments and results on the wire: their schemas, kept short, and what is wrong with an attempt."""
 
+from functools import lru_cache
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -10,6 +11,7 @@ _UNSENT = {"title", "default", "additionalProperties", "pattern", "minLength", "
 _LONGEST_SENT_LIMIT = 300
 
 
+@lru_cache(maxsize=256)
 def lean_schema(model: type[BaseModel]) -> dict[str, Any]:
     whole = model.model_json_schema()
     definitions = whole.pop("$defs", {})

@@ -13,18 +13,21 @@ def list_command(glob: str, lines: int) -> str:
     return _either([*_ripgrep(glob), "--files"], [*_find(glob), "-print"], lines)
 
 
-def search_command(pattern: str, glob: str, lines: int) -> str:
+def search_command(pattern: str, glob: str, lines: int, suffixes: str = "") -> str:
     shown = ["--line-number", "--no-heading", "--crlf", "--max-columns=300", "--max-columns-preview"]
     return _either(
         [*_ripgrep(glob), *shown, "-e", pattern, "."],
         [*_find(glob), "-exec", "grep", "-HnIE", "-e", pattern, "{}", "+"],
         lines,
+        # A glob widens what ripgrep searches and cannot also narrow it, so files are picked afterwards.
+        rf"^[^:]*\.({suffixes}):" if suffixes else "",
     )
 
 
-def _either(ripgrep: list[str], fallback: list[str], lines: int) -> str:
+def _either(ripgrep: list[str], fallback: list[str], lines: int, only: str = "") -> str:
     choice = f"if command -v rg >/dev/null; then {shlex.join(ripgrep)}; else {shlex.join(fallback)}; fi"
-    return f"({choice}) 2>&1 | head -n {lines}"
+    sieve = f" | LC_ALL=C grep -aE {shlex.quote(only)}" if only else ""
+    return f"({choice}) 2>&1{sieve} | head -n {lines}"
 
 
 def _ripgrep(glob: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Which models the agents use, and the bounds on them."""
 
+from pathlib import Path
 from typing import Literal, Self
 from urllib.parse import urlsplit
 
@@ -19,6 +20,8 @@ class ModelSettings(FromEnvironment):
     model_base_url: str = Field(default="", repr=False)
 
     model_context_tokens: int | None = Field(default=None, ge=4096)
+    model_vision: bool | None = None
+    """Whether the models can see pictures. If unset, each is sent them unless it is known not to."""
     model_output_tokens: PositiveInt = 16_000
     model_timeout_seconds: PositiveFloat = 300
     model_attempts: PositiveInt = 4
@@ -34,6 +37,9 @@ class ModelSettings(FromEnvironment):
     agent_output_tokens: PositiveInt = 200_000
     agent_seconds: PositiveFloat = 3600
     agent_command_seconds: PositiveFloat = 600
+    agent_deny: str = ""
+    """Categories and tools that no agent may have, with commas between."""
+    mcp_servers_file: Path | None = None
 
     @field_validator("model", "model_fast", "model_deep")
     @classmethod

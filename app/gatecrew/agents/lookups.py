@@ -1,0 +1,149 @@
+"""The tools that find things out: the map, symbols, skills, an explorer, and the operator's MCP servers."""
+
+import asyncio
+import json
+import re
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, Json, WithJsonSchema
+
+from gatecrew.agents import searching, symbols
+from gatecrew.agents.assignment import AgentFailed, Assignment
+from gatecrew.agents.bench import FOUND_LINES, Bench, Tool, Word
+from gatecrew.agents.briefing import Briefing
+from gatecrew.agents.editing import ToolFailed
+from gatecrew.agents.permissions import policy
+from gatecrew.agents.wording import data, phrase, shorten
+from gatecrew.pipeline.intents import Task
+from gatecrew.pipeline.value import Problem
+
+EXPLORER, EXPLORATION = "researcher", "explore"
+MOST_EXPLORATIONS = 6
+_MOST_DEFINITIONS = 3000
+_LARGEST_SOURCE = 1_000_000
+
+
+async def _definitions(bench: Bench, name: str, glob: str) -> tuple[list[symbols.Line], bool]:
+    """And whether there are more."""
+    command = searching.search_command(symbols.pattern(name), glob, _MOST_DEFINITIONS, symbols.SUFFIXES)
+    found = await bench.lines(command)
+    return await asyncio.to_thread(symbols.definitions, found), len(found) >= _MOST_DEFINITIONS
+
+
+async def _outline(bench: Bench, lines: Sequence[symbols.Line]) -> list[str]:
+    def read(path: str) -> bytes:
+        try:
+            return bench.tree.read(path, _LARGEST_SOURCE)
+        except (OSError, Problem):
+            return b""
+
+    return await asyncio.to_thread(list, symbols.outline(lines[:FOUND_LINES], read))
+
+
+class Map(Tool):
+    name = "map"
+    glob: Word = ""
+
+    async def use(self, bench: Bench) -> str:
+        lines, more = await _definitions(bench, "", bench.narrowed(self.glob))
+        outer = [line for line in lines if not line.text[:1].isspace()]
+        if len(lines) > FOUND_LINES and outer and lines[0].path != lines[-1].path:
+            lines, more = outer, True
+        return bench.shown(await _outline(bench, lines), "definitions", more=more)
+
+
+class Symbol(Tool):
+    name = "symbol"
+    identifier: Word
+    glob: Word = ""
+
+    async def use(self, bench: Bench) -> str:
+        if not (words := re.findall(r"[\w$]+", self.identifier.partition("(")[0])):
+            raise ToolFailed(phrase("tools.no_name"))
+        name, glob = words[-1][:200], bench.narrowed(self.glob)
+        defined, more = await _definitions(bench, name, glob)
+        places = tuple(f"{line.path}:{line.number}:" for line in defined)
+        word = rf"(^|\W){symbols.literal(name)}(\W|$)"
+        found = await bench.lines(searching.search_command(word, glob, FOUND_LINES + len(places) + 1))
+        used = [line for line in found if not line.startswith(places)]
+        return phrase(
+            "tools.symbol",
+            defined=bench.shown(await _outline(bench, defined), "definitions", more=more, share=0.3),
+            used=bench.shown(used, "uses", share=0.6),
+        )
+
+
+class OpenSkill(Tool):
+    name = "skill"
+    skill: Word
+
+    @classmethod
+    def is_of_use(cls, bench: Bench) -> bool:
+        given = bench.assignment
+        return given.briefing.ground is not None and (given.task.findings or bool(given.skills))
+
+    async def use(self, bench: Bench) -> str:
+        offered = {skill.name: skill for skill in bench.assignment.skills}
+        if (skill := offered.get(self.skill.strip())) is None:
+            raise ToolFailed(phrase("tools.no_skill", names=", ".join(offered) or "-"))
+        # Not as data: like a role, a skill is ours or the default branch's, and is meant to be followed.
+        return shorten(skill.text, bench.output_limit)
+
+
+class Explore(Tool):
+    name = "explore"
+    question: Annotated[Word, Field(min_length=1)]
+
+    @classmethod
+    def is_of_use(cls, bench: Bench) -> bool:
+        return bench.send_out is not None
+
+    async def use(self, bench: Bench) -> str:
+        assert bench.send_out
+        if bench.explorations >= MOST_EXPLORATIONS:
+            raise ToolFailed(phrase("explorer.spent", count=MOST_EXPLORATIONS))
+        bench.explorations += 1
+        try:
+            answer = await bench.send_out(self._errand(bench))
+        except AgentFailed:
+            raise ToolFailed(phrase("explorer.failed")) from None
+        return data(shorten(answer, bench.output_limit), "the explorer's answer")
+
+    def _errand(self, bench: Bench) -> Assignment:
+        """An explorer may only look, and only as its sender may, whatever a repository made of its role."""
+        sender, rules = bench.assignment, policy()
+        looking = (tool for name in rules.explorer for tool in rules.categories[name].tools)
+        tools = tuple(tool for tool in looking if not bench.layers.refusing(tool))
+        return Assignment(
+            role=sender.catalog.role(EXPLORER).model_copy(update={"tools": tools}),
+            task=sender.catalog.task(EXPLORATION),
+            briefing=Briefing(
+                Task(title=phrase("explorer.title"), body=self.question), paths=sender.briefing.paths
+            ),
+            tree=sender.tree,
+            refusal=sender.refusal,
+            tier="fast",
+        )
+
+
+def _as_text(arguments: object) -> object:
+    return (arguments or "{}") if isinstance(arguments, str) else json.dumps(arguments or {})
+
+
+# Asked for as text, since some providers fill in no object whose keys the schema does not name.
+_Arguments = Annotated[Json[dict[str, Any]], BeforeValidator(_as_text), WithJsonSchema({"type": "string"})]
+
+
+class Mcp(Tool):
+    name = "mcp"
+    server: Word
+    tool: Word = ""
+    arguments: _Arguments = Field(default_factory=dict)
+
+    @classmethod
+    def is_of_use(cls, bench: Bench) -> bool:
+        return bool(bench.servers.granted or (bench.ceiling.servers and bench.assignment.task.findings))
+
+    async def use(self, bench: Bench) -> str:
+        return await bench.servers.use(self.server, self.tool, self.arguments, bench.output_limit)
