@@ -2,10 +2,12 @@
 
 from gatecrew.handlers import (
     check_run,
+    check_suite,
     installation,
     installation_repositories,
     issue_comment,
     issues,
+    merge_group,
     pull_request,
     pull_request_review,
     pull_request_review_comment,
@@ -18,10 +20,12 @@ from gatecrew.handlers.registry import Malformed, read
 __all__ = [
     "Malformed",
     "check_run",
+    "check_suite",
     "installation",
     "installation_repositories",
     "issue_comment",
     "issues",
+    "merge_group",
     "pull_request",
     "pull_request_review",
     "pull_request_review_comment",

@@ -7,6 +7,7 @@ from typing import Literal
 
 from gatecrew.pipeline.gates import GATES
 from gatecrew.pipeline.intents import CommandName
+from gatecrew.pipeline.terms import ALL, CHECKS
 from gatecrew.render.defuse import INVISIBLE
 from gatecrew.render.visible import code_lines, unquoted, visible
 
@@ -17,6 +18,8 @@ class Usage:
     help: str
     decides: bool = True
     takes_text: bool = False
+    needs_text: str = ""
+    """What to ask for, if it makes no sense without."""
 
 
 COMMANDS: dict[CommandName, Usage] = {
@@ -26,8 +29,22 @@ COMMANDS: dict[CommandName, Usage] = {
     ),
     "manual": Usage("", "At the release gate: commit a deployment guide, and deploy nothing."),
     "answer": Usage(
-        "TEXT", "Answer the tech lead. A link to a comment adopts that comment.", takes_text=True
+        "TEXT", "Answer the tech lead. A link to a comment adopts that comment.", needs_text="your answer"
     ),
+    "revise": Usage(
+        "[TEXT]", "Have the crew change the pull request, and deal with its open threads.", takes_text=True
+    ),
+    "review": Usage("", "Check this pull request now, or check it again."),
+    "ask": Usage(
+        "TEXT", "Get an answer to a question. Nothing changes.", decides=False, needs_text="your question"
+    ),
+    "override": Usage(
+        "CHECK why",
+        "Overrule one check, or `all`, on record and with no model.",
+        needs_text="the check and your reason",
+    ),
+    "start": Usage("[workflow]", "Start a run on this issue.", takes_text=True),
+    "delegate": Usage("ROLE TEXT", "Hand one job to one role.", needs_text="the role and its job"),
     "retry": Usage("[guidance]", "Go on from where the run stopped.", takes_text=True),
     "cancel": Usage("", "Stop the run.", takes_text=True),
     "status": Usage("", "Say where the run stands, and what it waits for.", decides=False),
@@ -39,6 +56,7 @@ COMMANDS: dict[CommandName, Usage] = {
 class Parsed:
     kind: CommandName | Literal["unclear"]
     gate: str = ""
+    names: tuple[str, ...] = ()
     text: str = ""
     """What follows the command or, for `unclear`, the reply in Markdown."""
     bare: bool = True
@@ -53,6 +71,14 @@ _COMMAND = re.compile(
     rf"(?P<prefix>gatecrew\b[:,]?[^\S\n]*/?)?(?P<name>(?a:{_NAMES}){_WORD_ENDS})?(?P<rest>.*)",
     re.IGNORECASE | re.DOTALL,
 )
+_CHECK = rf"[`*\"']*(?:gatecrew/)?(?:{'|'.join(CHECKS)}|{ALL})(?![\w-])[`*\"']*"
+_ONE_NAME = re.compile(r"[`*\"'@]*(?:gatecrew:)?[\w-]+[`*\"']*", re.IGNORECASE)
+_NAMING = {
+    # A reason can begin with a check's name, so only a comma or "and" joins two checks.
+    "override": re.compile(rf"{_CHECK}(?:(?:,| and|, and) *{_CHECK}(?=[,:.]| and | -))*", re.IGNORECASE),
+    "start": _ONE_NAME,
+    "delegate": _ONE_NAME,
+}
 # Each line that might be a command gets a number between these private-use characters.
 _OPEN, _CLOSE = "\U0010fffc", "\U0010fffd"
 _NUMBER = re.compile(f"/{_OPEN}([0-9]+){_CLOSE}")
@@ -80,7 +106,11 @@ def parse(text: str) -> tuple[Parsed, ...]:
         return (replace(unclear[0], bare=all(command.bare for command in found)),)
     deciding = [command for command in found if command.kind != "unclear" and COMMANDS[command.kind].decides]
     bare = all(command.bare for command in deciding)
-    said = list(dict.fromkeys(f"`{f'/{command.kind} {command.gate}'.strip()}`" for command in deciding))
+    said = list(
+        dict.fromkeys(
+            f"`/{' '.join(filter(None, [each.kind, each.gate, *each.names]))}`" for each in deciding
+        )
+    )
     if len(said) > 1:
         reply = f"That comment holds {' and '.join(said)}, so I did nothing. Send one in a new comment."
         return (Parsed("unclear", text=reply, bare=bare),)
@@ -124,10 +154,31 @@ def _command(section: str) -> Parsed | None:
         return Parsed("unclear", text=f"I don't know that command. `/gatecrew` takes {names}.", bare=bare)
     if kind in ("approve", "manual"):
         return replace(_consent(kind, _HARMLESS.sub(" ", line).split()), bare=bare)
-    text = re.sub(r"^[.,:!]+(?=\s|$)|^:", "", rest).strip() if kind and COMMANDS[kind].takes_text else ""
-    if kind == "answer" and not text:
-        return Parsed("unclear", text="Put your answer after the command: `/answer TEXT`.", bare=bare)
-    return Parsed(kind or "help", text=text, bare=bare)
+    usage = COMMANDS[kind or "help"]
+    text = _unpunctuated(rest) if usage.takes_text or usage.needs_text else ""
+    command = Parsed(kind or "help", text=text, bare=bare)
+    if kind in _NAMING:
+        command = _with_names(command, line)
+    if usage.needs_text and not (command.text and (command.names or kind not in _NAMING)):
+        reply = f"Put {usage.needs_text} after the command: `/{kind} {usage.argument}`."
+        checks = f" The checks are {', '.join(f'`{name}`' for name in CHECKS)}, or `{ALL}`."
+        return Parsed("unclear", text=reply + checks * (kind == "override"), bare=bare)
+    return command
+
+
+def _unpunctuated(text: str) -> str:
+    return re.sub(r"^\s*[.,:!-]+(?=\s|$)|^:", "", text).strip()
+
+
+def _with_names(command: Parsed, line: str) -> Parsed:
+    """Takes the checks, the workflow or the role off the front of the text."""
+    found = _NAMING[command.kind].match(command.text) if line.strip(" .,:!") else None
+    if found is None:
+        return command
+    names = re.findall(r"[\w-]+", re.sub(r"gatecrew[/:]|\band\b", "", found[0].lower()))
+    return replace(
+        command, names=tuple(dict.fromkeys(names)), text=_unpunctuated(command.text[found.end() :])
+    )
 
 
 def _consent(kind: CommandName, words: list[str]) -> Parsed:

@@ -46,7 +46,7 @@ def unlabelled(delivery: Labelling) -> Answer:
     ]
 
 
-@on("issues", "closed", "deleted", "transferred")
+@on("issues", "closed", "reopened", "deleted", "transferred")
 def ended(delivery: Ended) -> Answer:
     return [Changed(number=delivery.issue.number, sender=delivery.sender.login)]
 

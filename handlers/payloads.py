@@ -5,8 +5,7 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field
 
 from gatecrew.pipeline import intents
-from gatecrew.render.defuse import one_line
-from gatecrew.render.visible import visible
+from gatecrew.render.visible import task_of
 
 Id = Annotated[int, Field(ge=0, lt=2**63)]
 # Four times GitHub's own limit, to bound the time spent parsing.
@@ -67,9 +66,7 @@ class Issue(Numbered):
         return self.pull_request is not None
 
     def task(self) -> intents.Task:
-        # GitHub shows a title as plain text, so only unseen characters can hide in it.
-        author = self.user.login if self.user else ""
-        return intents.Task(title=one_line(self.title), body=visible(self.body or ""), author=author)
+        return task_of(self.title, self.body or "", self.user.login if self.user else "")
 
 
 class Remark(Identified):

@@ -29,7 +29,9 @@ def moved(delivery: Moved) -> Answer:
     number, head = delivery.pull_request.number, delivery.pull_request.head
     # A fork can name its branch like one of ours.
     branch = head.ref if head.repo and head.repo.id == delivery.repository.id else ""
-    return [Changed(number=number, branch=branch, commit=head.sha, sender=delivery.sender.login)]
+    return [
+        Changed(number=number, branch=branch, commit=head.sha, sender=delivery.sender.login, is_pull=True)
+    ]
 
 
 @on("pull_request", "edited")

@@ -1,16 +1,18 @@
-"""The body of a review. Its state, even "approved", decides no gate."""
+"""A review: the commands in its body or, with none, what its state means."""
 
 from pydantic import AwareDatetime
 
 from gatecrew.handlers.payloads import Delivery, Numbered, Remark
 from gatecrew.handlers.registry import Answer, on
 from gatecrew.handlers.remarks import EDITED, commands_in
-from gatecrew.pipeline.intents import Source
+from gatecrew.pipeline.intents import Changed, Command, Source
+from gatecrew.render.visible import visible
 
 
 class Review(Remark):
     submitted_at: AwareDatetime
     commit_id: str | None
+    state: str = ""
 
 
 class Reviewed(Delivery):
@@ -22,7 +24,34 @@ class Reviewed(Delivery):
 def reviewed(delivery: Reviewed) -> Answer:
     review = delivery.review
     source = Source(kind="review", id=review.id, at=review.submitted_at, commit=review.commit_id or "")
-    return commands_in(review, delivery.sender, source, delivery.pull_request.number, None)
+    number, sender = delivery.pull_request.number, delivery.sender
+    typed = commands_in(review, sender, source, number, None)
+    if not isinstance(typed, str) or sender.is_bot or (review.user and review.user.is_bot):
+        return typed
+    meant = Command(
+        kind="revise",
+        number=number,
+        sender=sender.login,
+        source=source,
+        on_pull=True,
+        bare=False,
+        implied=True,
+    )
+    match review.state.lower():
+        case "changes_requested":
+            return [meant.model_copy(update={"text": visible(review.body or "")})]
+        case "approved":
+            return [meant.model_copy(update={"kind": "approve", "gate": "release"})]
+    return typed
+
+
+class Dismissed(Delivery):
+    pull_request: Numbered
+
+
+@on("pull_request_review", "dismissed")
+def dismissed(delivery: Dismissed) -> Answer:
+    return [Changed(number=delivery.pull_request.number)]
 
 
 @on("pull_request_review", "edited")

@@ -1,26 +1,39 @@
-"""Pushes to our branches. Deleting a branch is a push too."""
+"""Pushes to any branch, since it may be a run's own, or its base. Deleting a branch is a push too."""
 
-from gatecrew.handlers.payloads import InRepository, User
+from gatecrew.handlers.payloads import InRepository, Payload, User
 from gatecrew.handlers.registry import Answer, on
 from gatecrew.pipeline.intents import Changed
-from gatecrew.pipeline.names import BRANCH_PREFIX
+
+
+class Commit(Payload):
+    added: tuple[str, ...] = ()
+    modified: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()
 
 
 class Push(InRepository):
     ref: str
     after: str
     deleted: bool = False
+    forced: bool = False
+    commits: tuple[Commit, ...] = ()
     sender: User | None = None
 
 
 @on("push")
 def pushed(delivery: Push) -> Answer:
-    if not delivery.ref.startswith(f"refs/heads/{BRANCH_PREFIX}"):
-        return f"The push is not to a {BRANCH_PREFIX} branch."
+    if not delivery.ref.startswith("refs/heads/"):
+        return "The push is not to a branch."
+    paths = (
+        path for commit in delivery.commits for path in (*commit.added, *commit.modified, *commit.removed)
+    )
+    to_default = delivery.ref == f"refs/heads/{delivery.repository.default_branch}"
     return [
         Changed(
             branch=delivery.ref.removeprefix("refs/heads/"),
             commit="" if delivery.deleted else delivery.after,
             sender=delivery.sender.login if delivery.sender else "",
+            settings=to_default
+            and (delivery.forced or any(path.startswith(".github/gatecrew") for path in paths)),
         )
     ]

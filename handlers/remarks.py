@@ -21,7 +21,7 @@ def commands_in(remark: Remark, sender: User, source: Source, number: int, issue
             sender=sender.login,
             source=source,
             on_pull=issue is None,
-            task=issue.task() if issue and command.kind == "retry" else None,
+            task=issue.task() if issue and command.kind in ("retry", "start", "delegate", "ask") else None,
         )
         for command in parse(remark.body or "")
     ]

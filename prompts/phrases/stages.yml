@@ -6,3 +6,33 @@ stage:
     The quote in {title} is not in {path}. Copy it from the file, without the diff's + and - signs.
   flaky: "These tests pass or fail by chance; make them steady, or delete them: {tests}"
   draft: The work tree holds your earlier, unfinished work. Go on from it.
+  unquoted: "{title} needs the path of a file, and a quote from it."
+  unanswered: "{field} needs an item for each of these ids too: {ids}"
+  answered_twice: "{field} has two items with one id."
+  nothing_changed: An answer says that you changed the code, but no file has changed.
+  still_marked: "These files still hold conflict markers: {paths}"
+  no_such_workflow: "workflow must be one of: {names}"
+  read_only: A review changes nothing.
+  scratch: anything, since none of it is kept
+  no_change: The change is empty.
+  more_files: and {count} more
+
+  # Fields that the host adds to a result.
+  workflow: The name of the lightest listed workflow that fits.
+  why: Why that workflow, in a sentence.
+
+  # The titles of what one role is shown.
+  workflows: The workflows
+  items: The items to answer
+  issues: Recent issues
+  iterations: The iterations so far
+  conflicts: The base branch is merged in. Resolve these conflicts, so that both sides keep their meaning
+  ci: The repository's own CI failed. Fix the cause, if it lies in this change
+  concern: Change request {id} {place}
+  earlier: Earlier finding {id}
+  finding: Finding {id}
+  part: The part of the change that the diff shows
+
+  # In the task of a child run.
+  tried_before: "An earlier try failed: {note}"
+  background: "# Background\n\nThe work above is all that is asked for here. It is one piece of what follows, and others do the rest."

@@ -1,9 +1,10 @@
 feature:
-  brief: {agent: tech-lead, describes: true}
-  questions: {gate: questions, when: brief.unclear, back: {answer: brief}}
+  about: A change that needs a spec, because it spans several files or there is more than one way to build it.
+  opening: {use: briefed}
   spec: {agent: architect}
   design: {agent: designer, when: brief.user_facing}
-  plan: {gate: plan, when: [run.plan, run.outsider, run.adopted, brief.risky], back: {reject: spec}}
+  approval: {use: agreed, plan: spec}
   prepare: {use: runnable}
   build: {agent: engineer, writes: [source, tests, docs]}
-  check: {use: checked, fix: build}
+  refactor: {gate: refactor, when: build.proposals, back: {approve: build}}
+  check: {use: checked, fix: build, tests: build, spec: spec}

@@ -8,23 +8,28 @@ from gatecrew.pipeline.findings import Finding
 from gatecrew.pipeline.fold import apply, fold
 from gatecrew.pipeline.intents import Source, Task
 from gatecrew.pipeline.steps import next_steps
-from gatecrew.stages.library import workflow
+from gatecrew.stages.library import Library
 
 NOON = datetime(2030, 1, 1, 12, tzinfo=UTC)
 PASSING = {"change": ("proven",), "suite": ("works",), "checks": ("passed",), None: ()}
 
 
+def finding(category, severity="blocker", lens="code", **changes):
+    usual = {"title": category, "failure": "f", "fix": "x", "key": f"{lens}-{category}"}
+    return Finding(category=category, severity=severity, lens=lens, **{**usual, **changes})
+
+
 def blocker(category):
-    return Finding(category=category, severity="blocker", title="t", failure="f", fix="")
+    return finding(category)
 
 
 class Ledger:
-    def __init__(self, *flags):
+    def __init__(self, *flags, workflow="feature"):
         code = entries.Code(tree="base", base="c0", base_branch="main")
         task = Task(title="Fix it", body="")
         started = entries.Started(
             task=task,
-            workflow=workflow("feature"),
+            workflow=Library.built_in().workflow(workflow),
             by="maintainer",
             number=42,
             name="42-fix-it",
@@ -69,7 +74,9 @@ class Ledger:
     def review(self, **findings):
         self.pass_until("code")
         for lens in self.parts:
-            self.end(lens, findings=findings.get(lens, ()))
+            self.end(
+                lens, findings=[each.model_copy(update={"lens": lens}) for each in findings.get(lens, ())]
+            )
 
     def command(self, choice, text="", named="", seconds=60):
         source = Source(kind="comment", id=101, at=NOON + timedelta(seconds=seconds))

@@ -12,13 +12,13 @@ from itertools import count
 from gatecrew.pipeline import entries
 from gatecrew.pipeline.decisions import Refusal, decide
 from gatecrew.pipeline.entries import Code
-from gatecrew.pipeline.findings import Finding
 from gatecrew.pipeline.fold import apply, fold
 from gatecrew.pipeline.intents import Source, Task
+from gatecrew.pipeline.resolving import resolve
 from gatecrew.pipeline.steps import next_steps
 from gatecrew.pipeline.verdicts import verdict
-from gatecrew.pipeline.workflows import resolve
-from gatecrew.stages.library import workflow
+from gatecrew.stages.library import Library
+from tests.pipeline.ledger import finding
 
 LENSES = ["code", "security", "performance", "fidelity"]
 BUILD = {"agent": "engineer", "task": "any", "writes": "source"}
@@ -46,7 +46,7 @@ CARELESS = {
         "events": {"pushed": "evidence"},
     },
 }
-WORKFLOWS = [workflow("feature")] * 5 + [
+WORKFLOWS = [Library.built_in().workflow("feature")] * 5 + [
     resolve(name, CARELESS, ["engineer"], {"any": []}) for name in CARELESS
 ]
 
@@ -157,7 +157,7 @@ class World:
         if blocks and step.part == "security":
             self.record.condemned.add(code.tree)
         severity = "blocker" if blocks else "nit"
-        return {"findings": (Finding(category="tests", severity=severity, title="t", failure="f", fix=""),)}
+        return {"findings": (finding("tests", severity, step.part),)}
 
     def measure(self, step, code):
         if step.stage.measure == "suite":

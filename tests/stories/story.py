@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import count
 
 from gatecrew.simulator.model import finish
-from gatecrew.simulator.sample import sample, script
+from gatecrew.simulator.sample import sample, script, usual
 from tests.stories.server import PATIENCE, eventually
 
 VERDICT = "gatecrew/verdict"
@@ -18,7 +18,7 @@ def writing(files, headline="Done.", document="As asked."):
 
 
 def answer(task, **changes):
-    return finish(**{**sample()["answers"][task], **changes})
+    return lambda turn: finish(**{**usual(turn), **changes})
 
 
 def finding(category="correctness", severity="blocker", **changes):
@@ -53,7 +53,10 @@ class Crew:
         for rule in self.rules:
             if rule.who in (turn.task, turn.role) and rule.round in (None, turn.round) and rule.times > 0:
                 rule.times -= 1
-                if reply := rule.reply(turn) if callable(rule.reply) else rule.reply:
+                reply = rule.reply
+                while callable(reply):
+                    reply = reply(turn)
+                if reply:
                     return reply
         return script(turn, self.rounds)
 

@@ -23,7 +23,7 @@ from gatecrew.cli.timeline import Timeline
 from gatecrew.pipeline import export, names
 from gatecrew.pipeline.state import State
 from gatecrew.pipeline.verdicts import verdict
-from gatecrew.render import views
+from gatecrew.render.check_views import VERDICT
 from gatecrew.render.words import cost
 from gatecrew.service.service import Service, open_service
 from gatecrew.settings.github import GitHubSettings
@@ -102,7 +102,7 @@ async def _play(github: Simulator, folder: Path, console: Console, scripted: boo
         write_interval=1 / _SPEED,
     )
     repo = github.create_repository("acme/shop", sample()["files"])
-    repo.protect(required_checks=[views.VERDICT], pinned=True)
+    repo.protect(required_checks=[VERDICT], pinned=True)
     with listen("127.0.0.1", 0) as listener:
         async with open_service(folder / "scratch" / "data", settings, player, sandbox) as service:
             http = server(github.webhook_secret, service.inbox.accept)
@@ -115,10 +115,10 @@ async def _play(github: Simulator, folder: Path, console: Console, scripted: boo
                 await serving
     console.print(f"\nCost: {cost(state.spent)}.", markup=False)
     if state.head:
-        branch = export.branch_of(state.started.name)
+        branch = state.started.branch
         clone = ["git", "clone", "--quiet", "--branch", branch, str(repo.path), str(folder / "shop")]
         await asyncio.to_thread(subprocess.run, clone, check=True)
-        record = folder / "shop" / export.folder_of(state.started.name)
+        record = folder / "shop" / export.folder_of(state.started.name, state.started.export)
         console.print(f"The branch is checked out in {folder / 'shop'}", markup=False, soft_wrap=True)
         console.print(f"The run's record is in {record}", markup=False, soft_wrap=True)
     return state.merged
@@ -152,7 +152,7 @@ class _Story:
             return state
         pull = self._repo.pulls[0]
         await self._until(lambda _: _conclusion(pull) == "success")
-        self._timeline.say("GitHub", f"{views.VERDICT} is green", "green")
+        self._timeline.say("GitHub", f"{VERDICT} is green", "green")
         await self._merge(pull)
         return await self._until(lambda now: now.merged)
 
@@ -162,11 +162,7 @@ class _Story:
         comment = next(comment for comment in where.comments if comment.id == gate.comment)
         self._timeline.quote(comment.body.partition("\n")[2], f"gatecrew's comment on #{where.number}")
         if gate.name not in _AGREES_TO:
-            shown = (
-                f"{views.VERDICT} is {_conclusion(where)}, so nothing"
-                if isinstance(where, Pull)
-                else "Nothing"
-            )
+            shown = f"{VERDICT} is {_conclusion(where)}, so nothing" if isinstance(where, Pull) else "Nothing"
             self._timeline.say("gatecrew", f"waits for {gate.kind.waits_for}. {shown} can merge.", "red")
             return False
         if isinstance(where, Pull) and gate.kind.readies:
@@ -204,5 +200,5 @@ def _awaits_a_person(answered: int, state: State) -> bool:
 
 
 def _conclusion(pull: Pull) -> str:
-    check = pull.check(views.VERDICT)
+    check = pull.check(VERDICT)
     return (check and check.conclusion) or "pending"

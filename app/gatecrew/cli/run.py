@@ -23,9 +23,10 @@ from gatecrew.pipeline.decisions import Refusal, decide
 from gatecrew.pipeline.entries import Cancelled, Started
 from gatecrew.pipeline.gates import Gate
 from gatecrew.pipeline.intents import Repository, Task
+from gatecrew.pipeline.standings import standings
 from gatecrew.pipeline.state import State
 from gatecrew.pipeline.value import Problem
-from gatecrew.pipeline.verdicts import standings, verdict
+from gatecrew.pipeline.verdicts import verdict
 from gatecrew.render import views
 from gatecrew.render.words import cost
 from gatecrew.runner import starting
@@ -76,14 +77,23 @@ def run(
     task = Task(title=title.strip(), body=body.strip(), author=getpass.getuser())
     console = Console(stderr=json, highlight=False)
     state = asyncio.run(_run(task, repo, workflow, no_sandbox, console))
-    decided, branch = verdict(state), export.branch_of(state.started.name) if state.head else None
+    decided, branch = verdict(state), state.started.branch if state.head else None
     if json:
         checks = {name: standing.outcome for name, standing in standings(state, state.code).items()}
-        outcome = {"passed": decided.green, "reason": decided.reason, "branch": branch, "checks": checks}
+        comment = {"comment": views.outcome(state)} if state.workflow.delivers == "comment" else {}
+        outcome = {
+            **comment,
+            "passed": decided.green,
+            "reason": decided.reason,
+            "branch": branch,
+            "checks": checks,
+        }
         print(
             json_module.dumps({**outcome, "rounds": state.round, "spent": state.spent.model_dump()}, indent=2)
         )
     else:
+        if state.workflow.delivers == "comment" and not state.stage:
+            Timeline(console).quote(views.outcome(state), "")
         where = f" What was committed is on the branch {branch}." if branch else ""
         console.print(f"\n{decided.reason}.{where} Cost: {cost(state.spent)}.", markup=False)
     stopped = state.open_gate and state.open_gate.name in ("stopped", "budget")
@@ -92,12 +102,12 @@ def run(
 
 async def _run(task: Task, folder: Path, workflow: str, no_sandbox: bool, console: Console) -> State:
     await load_own_dotenv()
-    chosen, player, timeline = (
-        library.workflow(workflow),
-        ModelPlayer(ModelSettings.load()),
-        Timeline(console),
-    )
+    player, timeline = ModelPlayer(ModelSettings.load()), Timeline(console)
     repository, site = await _site(await Checkout.at(folder), no_sandbox)
+    footing = await starting.Footing.of(site)
+    chosen = footing.library.named(workflow)
+    if any(stage.spawn for stage in chosen.stages):
+        raise Problem(f"The {workflow} workflow needs issues and pull requests, so it runs only in the App.")
     await player.warm()
     with closing(Database(StorageSettings.load().data_dir / "local.db")) as database:
         crew = Crew(Ledgers(database), Runs(database), player, BudgetSettings.load())
@@ -108,8 +118,10 @@ async def _run(task: Task, folder: Path, workflow: str, no_sandbox: bool, consol
         numbers = (
             export.number_of(name.partition("/")[2]) for name in await site.heads(export.branch_of("*"))
         )
-        name, code = await starting.fresh(site, max(numbers, default=0) + 1, task.title, taken)
-        started = Started(task=task, workflow=chosen, by=task.author, name=name, code=code)
+        name = await starting.fresh_name(site, footing, max(numbers, default=0) + 1, task.title, taken)
+        started = Started(
+            task=task, workflow=chosen, by=task.author, name=name, code=footing.code, export=footing.export
+        )
         begun = await crew.ledgers.start(repository, started)
         while True:
             async with timeline.following(crew.ledgers, begun.id):
@@ -157,6 +169,8 @@ async def _ask(
             case "cancel":
                 await ledgers.append(run.id, Cancelled(reason="Cancelled at the prompt"))
                 return True
+            case "revise" | "review" | "ask" | "override" | "start" | "delegate":
+                timeline.quote(f"`/{command.kind}` works on GitHub only.", "")
             case choice:
                 decision = partial(
                     decide, choice=choice, by=state.started.by, text=command.text, named=command.gate

@@ -11,11 +11,12 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from gatecrew.pipeline import entries, export
+from gatecrew.pipeline import entries
 from gatecrew.pipeline.entries import Entry
 from gatecrew.pipeline.fold import apply, fold
 from gatecrew.pipeline.state import Done, State
 from gatecrew.pipeline.steps import next_steps
+from gatecrew.pipeline.workflows import CHOOSING
 from gatecrew.render.defuse import one_line
 from gatecrew.render.words import cost
 from gatecrew.store.ledgers import Ledgers
@@ -72,10 +73,17 @@ class Timeline:
     def _show(self, entry: Entry, before: State, after: State) -> None:
         match entry:
             case entries.Started():
-                self.say("gatecrew", f"starts the {entry.workflow.name} workflow")
+                self.say(
+                    "gatecrew",
+                    "starts a run"
+                    if CHOOSING in entry.flags
+                    else f"starts the {entry.workflow.name} workflow",
+                )
             case entries.Result() if after.history and after.history[-1].result is entry:
                 self._result(after.history[-1])
-                if after.cursor < before.cursor:
+                if after.workflow is not before.workflow:
+                    self.say("gatecrew", f"follows the {after.workflow.name} workflow")
+                elif after.cursor < before.cursor:
                     self.say(
                         "gatecrew", f"sends the work back to the {after.workflow.stages[after.cursor].agent}"
                     )
@@ -83,7 +91,7 @@ class Timeline:
                 self.say("gatecrew", entry.message, "red")
             case entries.Pushed() if shipment := before.commits.get(entry.commit):
                 what = f"round {shipment.round} and its record" if shipment.round else "the documents"
-                self.say("gatecrew", f"commits {what} to {export.branch_of(after.started.name)}")
+                self.say("gatecrew", f"commits {what} to {after.started.branch}")
             case entries.Opened():
                 self.say("gatecrew", f"opens draft pull request #{entry.pull}")
             case entries.Cancelled():
@@ -100,5 +108,5 @@ class Timeline:
             self.say(
                 "the host",
                 f"{result.title}: {result.headline}",
-                "red" if result.flags[0] in _BAD else "green",
+                "red" if set(result.flags[:1]) & set(_BAD) else "green",
             )

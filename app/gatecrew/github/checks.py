@@ -2,7 +2,7 @@
 
 from gatecrew.github.api import RepositoryApi
 from gatecrew.github.models import CheckRun
-from gatecrew.render.views import Check
+from gatecrew.render.check_views import Check
 
 
 class CommitChecks:
@@ -28,12 +28,14 @@ class CommitChecks:
         if there and (there.external_id, there.conclusion, there.title) == (external_id, *shown[:2]):
             # Annotations are only ever added, so send just the ones that did not land.
             if missing := check.marks[there.annotations_count :]:
-                there = await self._api.update_check(there.id, *shown, missing)
+                there = await self._api.update_check(there.id, *shown, missing, buttons=check.buttons)
         elif there and there.conclusion is None:
-            there = await self._api.update_check(there.id, *shown, check.marks, external_id=external_id)
+            there = await self._api.update_check(
+                there.id, *shown, check.marks, external_id=external_id, buttons=check.buttons
+            )
         else:
             # A completed check run cannot be reopened, nor lose its annotations.
             there = await self._api.create_check(
-                self._commit, check.name, external_id, *shown, check.marks, urgent
+                self._commit, check.name, external_id, *shown, check.marks, urgent, buttons=check.buttons
             )
         self.latest[check.name] = there

@@ -1,26 +1,63 @@
-"""With `evidence: ci`, waits for the repository's own checks on the pushed round."""
+"""The repository's own CI: reading it and, with `evidence: ci`, waiting for it."""
 
+import re
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from gatecrew.github.errors import is_passing
+from gatecrew.evidence import secrets
+from gatecrew.github.api import RepositoryApi
+from gatecrew.github.errors import GitHubError, is_passing, is_refusal
 from gatecrew.github.models import CheckRun
 from gatecrew.github.place import Place
 from gatecrew.pipeline.entries import Failure, Result
 from gatecrew.pipeline.state import State
 from gatecrew.pipeline.steps import Step, next_steps
 from gatecrew.pipeline.value import Problem
+from gatecrew.render import text
+from gatecrew.render.defuse import legible
 from gatecrew.render.markdown import fill
 from gatecrew.runner.crew import end_step
 from gatecrew.store.ledgers import Ledgers
 from gatecrew.store.runs import Run
 
+FAILED = ("failure", "timed_out")
 _POLL_SECONDS = 30
+_MOST_LOGS, _LOG_CHARACTERS = 5, 8000
+_STAMP = re.compile(r"^\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
+
+
+async def latest_checks(api: RepositoryApi, commit: str) -> dict[str, CheckRun]:
+    return {check.name: check for check in await api.check_runs(commit, ours=False)}
+
+
+async def logs_of(api: RepositoryApi, failed: Sequence[CheckRun]) -> str:
+    logs = [(check.name, await _log(api, check)) for check in failed[:_MOST_LOGS]]
+    return fill(
+        "ledger/ci.md", logs=[(name, secrets.redact(log, secrets.in_text(log))) for name, log in logs]
+    )
+
+
+async def _log(api: RepositoryApi, check: CheckRun) -> str:
+    """The end of the job's log up to its error, since what follows that is only the clean-up."""
+    try:
+        log = await api.job_log(check.id) if check.app_slug == "github-actions" else ""
+    except GitHubError as error:
+        if not is_refusal(error):
+            raise
+        log = f"{check.title}\n{check.summary}\n{error}"
+    log = _STAMP.sub("", legible(log))
+    if (last_error := log.rfind("##[error]")) >= 0:
+        log = log[:last_error] + log[last_error:].partition("\n")[0]
+    return (
+        log[-_LOG_CHARACTERS:].strip()
+        or f"{check.title}\n{check.summary}\n{check.text}"[:_LOG_CHARACTERS].strip()
+    )
 
 
 async def watch_ci(run: Run, place: Place, ledgers: Ledgers) -> float | None:
     """Ends the step if the checks have ended or are overdue. If not, gives the seconds to wait."""
     state = await ledgers.state(run.id)
-    step = next((step for step in next_steps(state) if step.watches), None)
+    step = next((step for step in next_steps(state) if step.stage.measure == "checks"), None)
     if step is None or state.shipment:
         return None
     began = (await ledgers.entries(run.id, after=state.attempt - 1))[0].at
@@ -44,10 +81,11 @@ async def _look(place: Place, state: State, step: Step, began: datetime) -> Resu
     if not (measured and state.head and state.head.code == state.code):
         raise Problem("CI cannot run on code that has not been measured, reviewed and pushed.")
     names = measured[-1].awaits_ci
-    latest = {check.name: check for check in await place.api.check_runs(state.head.commit, ours=False)}
+    latest = await latest_checks(place.api, state.head.commit)
     ended = [latest[name] for name in names if name in latest and latest[name].conclusion]
-    if failed := [check for check in ended if check.conclusion in ("failure", "timed_out")]:
-        return _result(step, "failed", f"CI failed: {', '.join(check.name for check in failed)}.", *failed)
+    if failed := [check for check in ended if check.conclusion in FAILED]:
+        headline = f"CI failed: {', '.join(check.name for check in failed)}."
+        return _result(step, "failed", headline, await logs_of(place.api, failed))
     if unclear := [
         f"{check.name} ended as {check.conclusion}" for check in ended if check.conclusion != "success"
     ]:
@@ -63,8 +101,8 @@ async def _look(place: Place, state: State, step: Step, began: datetime) -> Resu
     )
 
 
-def _result(step: Step, outcome: str, headline: str, *failed: CheckRun) -> Result:
-    detail = fill("ledger/ci.md", headline=headline, failed=failed)
+def _result(step: Step, outcome: str, headline: str, logs: str = "") -> Result:
+    detail = f"{text.prose(headline)}\n\n{logs}".strip()
     return Result(
         step=step.id, title=f"CI, round {step.round}", headline=headline, detail=detail, flags=(outcome,)
     )

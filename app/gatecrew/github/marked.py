@@ -1,25 +1,41 @@
-"""The App's comments carry a marker, by which it finds one that it may already have written."""
+"""What the App writes carries a marker, by which it finds what it may already have written."""
+
+import re
 
 from gatecrew.github.api import RepositoryApi
-from gatecrew.github.models import Comment
+from gatecrew.github.models import Comment, Thread
 from gatecrew.render.text import fit
 
 BODY_BYTES = 60_000
+_MARKER = re.compile(r"<!-- gatecrew ([^\n>]*) -->")
 
 
 def marked(key: str, text: str) -> str:
-    return f"{_marker(key)}\n{fit(text, BODY_BYTES)}"
+    marker = f"<!-- gatecrew {key} -->"
+    return f"{marker}\n{fit(text, BODY_BYTES - len(marker))}"
 
 
-def _marker(key: str) -> str:
-    return f"<!-- gatecrew {key} -->"
+def key_of(body: str) -> str:
+    return found[1] if (found := _MARKER.match(body)) else ""
+
+
+def words_after(kind: str, body: str) -> list[str]:
+    first, *rest = key_of(body).split(" ")
+    return rest if first == kind else []
 
 
 async def find(api: RepositoryApi, login: str, number: int, key: str) -> Comment | None:
     """Anyone can type a marker, so only the App's own comments count."""
     ours = (comment for comment in await api.comments(number) if comment.author == login)
-    return next((comment for comment in ours if comment.body.startswith(_marker(key))), None)
+    return next((comment for comment in ours if key_of(comment.body) == key), None)
 
 
 async def comment_once(api: RepositoryApi, login: str, number: int, key: str, text: str) -> Comment:
     return await find(api, login, number, key) or await api.create_comment(number, marked(key, text))
+
+
+async def reply_once(
+    api: RepositoryApi, login: str, number: int, thread: Thread, key: str, text: str
+) -> None:
+    if not any(comment.author == login and key_of(comment.body) == key for comment in thread.comments):
+        await api.reply_in_thread(number, thread.comments[0].id, marked(key, text))

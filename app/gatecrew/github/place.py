@@ -1,18 +1,15 @@
-"""One repository on GitHub, as the runner's site, and what has happened there to a run."""
+"""One repository on GitHub, as the runner's site."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from gatecrew.github.api import RepositoryApi
 from gatecrew.github.client import GitHubApp
-from gatecrew.github.errors import Gone
-from gatecrew.pipeline.entries import Cancelled, Merged
+from gatecrew.github.forum import GitHubForum
 from gatecrew.pipeline.intents import Repository
-from gatecrew.pipeline.state import State
-from gatecrew.runner.branch import observe
 from gatecrew.runner.site import Site
-from gatecrew.store.ledgers import Ledgers
-from gatecrew.store.runs import Run
+from gatecrew.settings.repository import PATHS
 from gatecrew.workspace.mirror import Author, Remote
 from gatecrew.workspace.sandbox import Sandbox
 from gatecrew.workspace.site import Workspace
@@ -20,35 +17,13 @@ from gatecrew.workspace.site import Workspace
 
 @dataclass(frozen=True)
 class Place:
+    id: int
     api: RepositoryApi
     site: Site
+    forum: GitHubForum
     url: str
     login: str
     """The App's own."""
-
-    async def catch_up(self, run: Run, ledgers: Ledgers) -> None:
-        """Deliveries come late and out of order, so this reads how things stand now."""
-        state = await ledgers.state(run.id)
-        pull = await self.api.pull(state.pull) if state.pull else None
-        if pull and pull.merged:
-            await ledgers.update(run.id, lambda now: None if now.merged else Merged())
-        elif pull and pull.state != "open":
-            await cancel(run, ledgers, Cancelled(reason="Its pull request was closed"))
-        else:
-            # An issue that is closed by hand just before the merge takes nothing back.
-            if state.stage and not await self.issue_is_open(state):
-                await cancel(run, ledgers, Cancelled(reason="Its issue was closed"))
-            await observe(run, self.site, ledgers, pull.base_ref if pull else "")
-
-    async def issue_is_open(self, state: State) -> bool:
-        try:
-            return (await self.api.issue(state.started.number)).state == "open"
-        except Gone:
-            return False
-
-
-async def cancel(run: Run, ledgers: Ledgers, entry: Cancelled) -> None:
-    await ledgers.update(run.id, lambda state: None if state.over else entry)
 
 
 class Places:
@@ -72,6 +47,21 @@ class Places:
         async def remote() -> Remote:
             return Remote(info.clone_url, await api.token())
 
-        author = Author(identity.login, identity.email)
-        site = Site(self._workspaces[key], remote, info.default_branch, not info.private, author, has_ci=True)
-        return Place(api, site, info.html_url, identity.login)
+        async def defaults() -> Mapping[str, bytes]:
+            named = repository.model_copy(update={"full_name": info.full_name})
+            files = {path: await self.app.owner_file(named, path) for path in PATHS}
+            return {path: data for path, data in files.items() if data is not None}
+
+        forum = GitHubForum(api, identity.login)
+        site = Site(
+            self._workspaces[key],
+            remote,
+            info.default_branch,
+            not info.private,
+            Author(identity.login, identity.email),
+            has_ci=True,
+            forum=forum,
+            defaults=defaults,
+            now=api.now,
+        )
+        return Place(repository.id, api, site, forum, info.html_url, identity.login)

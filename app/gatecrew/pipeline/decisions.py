@@ -3,12 +3,14 @@
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from gatecrew.pipeline.entries import Cancelled, Decision, Resumed
+from gatecrew.pipeline.entries import Cancelled, Decision, Recheck, Resumed
 from gatecrew.pipeline.gates import Choice, Gate
 from gatecrew.pipeline.intents import Source
 from gatecrew.pipeline.outcomes import accept_work
-from gatecrew.pipeline.routing import carry_on, go_back, go_on
+from gatecrew.pipeline.routing import carry_on, go_back, go_on, noted
 from gatecrew.pipeline.state import Decided, Done, State
+from gatecrew.pipeline.steps import busy
+from gatecrew.pipeline.terms import CHECKS
 from gatecrew.pipeline.usage import Usage
 
 NAME_THE_GATE_FOR = timedelta(seconds=30)
@@ -35,7 +37,9 @@ def decide(
     gate = state.open_gate
     if gate is None:
         return Refusal(_no_gate(state))
-    if source and (refusal := _out_of_turn(state, gate, choice, named, source)):
+    if source and (
+        refusal := out_of_turn(state, gate, source) or _too_soon(state, gate, choice, named, source)
+    ):
         return Refusal(refusal)
     if named and named != gate.name:
         return Refusal(f"The open gate is {gate.name}, not {named}. {_answers(gate)}")
@@ -44,7 +48,29 @@ def decide(
     return Decision(gate=gate.id, choice=choice, by=by, text=text)
 
 
+def recheck(
+    state: State, by: str, source: Source, *, only_evidence: bool = False
+) -> Recheck | Decision | Resumed | Refusal:
+    """The entry for `/review`, or for GitHub's "Re-run"."""
+    gate = state.open_gate
+    if (
+        state.merged
+        or (state.cancelled and not state.theirs)
+        or (gate and gate.name in ("stopped", "budget"))
+    ):
+        return decide(state, "retry", by, source=source)
+    if refusal := crosses_a_push(state, source):
+        return Refusal(refusal)
+    if state.head is None or state.unpushed or state.cursor < state.workflow.first_check:
+        return Refusal("The crew has newer work in hand, which is reviewed before it is pushed.")
+    if busy(state) and (state.requested or state.checks == CHECKS):
+        return Refusal("It is being checked now.")
+    return Recheck(by=by, only_evidence=only_evidence)
+
+
 def _no_gate(state: State) -> str:
+    if state.theirs:
+        return "No gate is open. `/review` checks this pull request; `/override CHECK why` overrules a check."
     if state.stage is None:
         return "Every gate has been decided. `/cancel` withdraws the release decision."
     if state.ready:
@@ -54,23 +80,47 @@ def _no_gate(state: State) -> str:
     return "No gate is open. The crew is at work, and I will ask when one opens."
 
 
-def _out_of_turn(state: State, gate: Gate, choice: Choice, named: str, source: Source) -> str:
+def out_of_turn(state: State, gate: Gate, source: Source) -> str:
     if gate.shown_at is None:
         return f"Things have changed since, and the {gate.name} gate's comment is not up yet. Wait for it."
+    if source.kind == "button":
+        return (
+            ""
+            if source.gate == gate.id
+            else "Things have changed since that check was posted. Use the new one."
+        )
     if not (source.id > gate.comment if source.kind == "comment" else source.at > gate.shown_at):
         return (
             f"That was written before the {gate.name} gate's comment, and things may have changed since. "
             "Read that comment, then answer it."
         )
-    if source.kind != "comment" and not (state.head and source.commit == state.head.commit):
-        return "That review is of another commit: the branch has changed since. Answer the gate in a comment."
-    just_replaced = state.gates_shown > 1 and source.at - gate.shown_at < NAME_THE_GATE_FOR
-    if just_replaced and choice == "approve" and choice in gate.choices and not named:
+    return _of_another_commit(state, source)
+
+
+def crosses_a_push(state: State, source: Source) -> str:
+    """With no gate's comment to answer, a command is about the head that the host had seen by then."""
+    seen_at = state.head.seen_at if state.head else None
+    if source.kind != "button" and seen_at and source.at <= seen_at:
+        return "The code has changed since you wrote that, or just before. Look at it, then say it again."
+    return _of_another_commit(state, source)
+
+
+def _of_another_commit(state: State, source: Source) -> str:
+    if source.kind == "comment" or (state.head and source.commit == state.head.commit):
+        return ""
+    return "That is about another commit: the branch has changed since. Say it in a comment."
+
+
+def _too_soon(state: State, gate: Gate, choice: Choice, named: str, source: Source) -> str:
+    just_replaced = state.gates_shown > 1 and gate.shown_at and source.at - gate.shown_at < NAME_THE_GATE_FOR
+    if just_replaced and choice == "approve" and choice in gate.choices and not (named or source.gate):
         return f"The {gate.name} gate has just replaced another. If you mean it, say `/approve {gate.name}`."
     return ""
 
 
 def _answers(gate: Gate) -> str:
+    if not gate.choices:
+        return "Push a fix, or ask an admin to `/override` it."
     return f"It takes {', '.join(f'`/{choice}`' for choice in gate.choices)} or `/cancel`."
 
 
@@ -82,24 +132,29 @@ def decided(state: State, decision: Decision) -> State:
     state = noted(state, decision.by, decision.text)
     if gate is state.holdup:
         return _guided(carry_on(replace(state, holdup=None)), decision)
-    if decision.choice == "reject" and not (decision.text or gate.kind.plain_rejection):
+    explained = decision.text or gate.kind.plain_rejection or decision.choice in gate.kind.passes
+    if decision.choice == "reject" and not explained:
         return replace(state, cancelled=Cancelled(at=decision.at, reason=f"Rejected by {decision.by}"))
     if gate.kind.in_workflows:
         return _at_stage_gate(state, gate, decision)
     return _at_host_gate(state, gate, decision)
 
 
-def noted(state: State, by: str, text: str) -> State:
-    return replace(state, notes=(*state.notes, (by, text))) if text else state
-
-
 def _sent_back_by(gate: Gate, decision: Decision) -> str:
-    verb = "answered" if decision.choice == "answer" else "rejected the work"
-    words = "Their words are in the notes." if decision.text else gate.kind.plain_rejection
+    verb = {"answer": "answered", "approve": "added work"}.get(decision.choice, "rejected the work")
+    words = "Their words are in the notes." if decision.text or gate.kind.about else gate.kind.plain_rejection
     return f"{decision.by} {verb} at the {gate.name} gate. {words}"
 
 
 def _at_stage_gate(state: State, gate: Gate, decision: Decision) -> State:
+    if gate.kind.about:
+        word = (
+            "Add this to the task"
+            if decision.choice == "approve"
+            else "Leave this out, and do not propose it again"
+        )
+        for item in state.history[-1].result.lists.get(gate.kind.about, ()):
+            state = noted(state, decision.by, f"{word}: {item}")
     if decision.choice in gate.kind.passes:
         return go_on(state, (decision.choice,))
     target = state.workflow.stages[state.cursor].back[decision.choice]
@@ -116,7 +171,7 @@ def _at_host_gate(state: State, gate: Gate, decision: Decision) -> State:
         # The rest of the work is kept. The stage's owner starts from it, with the protected files put back.
         return replace(go_back(state, gate.back, _sent_back_by(gate, decision)), draft=state.draft)
     if gate.back:
-        return go_back(replace(state, sent_back={}, streaks={}), gate.back, gate.reason, results)
+        return go_back(replace(state, sent_back={}, streaks={}, mended={}), gate.back, gate.reason, results)
     if gate.name == "budget":
         state = replace(state, spent_since_grant=Usage())
     complete = len(results) == len(state.ended)
@@ -128,9 +183,11 @@ def _at_host_gate(state: State, gate: Gate, decision: Decision) -> State:
 def _guided(state: State, decision: Decision) -> State:
     """Guidance on what the host could not do goes to the agent that owns the code."""
     writer = state.workflow.writer
-    if not decision.text or writer is None or state.cursor < writer:
+    if not decision.text or writer is None or state.cursor < writer or state.onlooker:
         return state
     reason = f"The run stopped, and {decision.by} gave guidance, which is in the notes."
     # What could not be pushed is not tried again until the guidance has been followed.
-    state = go_back(state, state.workflow.stages[writer].name, reason, state.feedback)
+    owner = state.workflow.events.get("revise", "")
+    past = owner and state.workflow.index(owner) <= state.cursor
+    state = go_back(state, owner if past else state.workflow.names[writer], reason, state.feedback)
     return replace(state, shipment=None) if state.shipment and state.shipment.round else state

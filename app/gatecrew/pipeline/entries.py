@@ -9,7 +9,11 @@ from pydantic import Field
 from gatecrew.pipeline.evidence import Evidence, Mark
 from gatecrew.pipeline.findings import Finding
 from gatecrew.pipeline.gates import Choice
-from gatecrew.pipeline.intents import Task
+from gatecrew.pipeline.goals import Goal
+from gatecrew.pipeline.intents import Source, Task
+from gatecrew.pipeline.names import BRANCH_PREFIX, EXPORT_FOLDER
+from gatecrew.pipeline.terms import Terms
+from gatecrew.pipeline.tickets import Ticket
 from gatecrew.pipeline.usage import Usage
 from gatecrew.pipeline.value import Value
 from gatecrew.pipeline.workflows import Workflow
@@ -26,9 +30,10 @@ class Code(Value):
 
 
 class Document(Value):
-    """One file of the export."""
+    """One page of a run's record."""
 
     path: str
+    """Its file in the export; empty if it is not committed."""
     part: str
     text: str
 
@@ -41,6 +46,45 @@ class Adoption(Value):
     has_code: bool
 
 
+class Export(Value):
+    """Which of a run's documents are committed, and where."""
+
+    folder: str = EXPORT_FOLDER
+    commit: Literal["all", "summary", "none"] = "all"
+
+
+class Followed(Value):
+    """Code that is someone else's: a pull request's, or a merge group's."""
+
+    ref: str
+    commit: str
+    seen_at: datetime
+    pull: int = 0
+
+
+class Parent(Value):
+    run: str
+    root: str
+    """The run whose budget the whole family shares."""
+    tries: int = 1
+
+
+class Concern(Value):
+    """One thing that people want the engineer to deal with."""
+
+    id: str
+    text: str
+    place: str = ""
+    thread: int = 0
+    """The first comment of its review thread, if it has one."""
+
+
+class Answer(Value):
+    concern: Concern
+    changed: bool
+    text: str
+
+
 class Timed(Value):
     at: datetime = Field(default_factory=lambda: datetime.now(UTC))
 
@@ -51,13 +95,29 @@ class Started(Timed):
     workflow: Workflow
     by: str
     number: int = 0
-    """The issue, if there is one."""
+    """The issue or pull request that it is about, if there is one."""
     name: str
     """Such as `42-slug`: it names the branch and the export's folder."""
     code: Code
     flags: tuple[str, ...] = ()
     adopted: Adoption | None = None
     note: str = ""
+    export: Export = Export()
+    follows: Followed | None = None
+    source: Source | None = None
+    """The command that its comment answers."""
+    asked_at: datetime | None = None
+    """By GitHub's clock."""
+    parent: Parent | None = None
+    tickets: tuple[Ticket, ...] = ()
+
+    @property
+    def ref(self) -> str:
+        return self.follows.ref if self.follows else f"refs/heads/{BRANCH_PREFIX}{self.name}"
+
+    @property
+    def branch(self) -> str:
+        return self.ref.removeprefix("refs/heads/")
 
 
 class Result(Timed):
@@ -77,12 +137,21 @@ class Result(Timed):
 
     tree: str = ""
     """The code as an agent left it, if it changed."""
+    base: str = ""
+    """The newer commit of the base branch that was merged into it."""
     written: tuple[str, ...] = ()
     """The files to hold, if its stage holds them."""
     protected: tuple[str, ...] = ()
     """The changed files that a person must agree to."""
     findings: tuple[Finding, ...] = ()
+    answers: tuple[Answer, ...] = ()
     evidence: Evidence | None = None
+    workflow: Workflow | None = None
+    """The one that it picked for the run."""
+    why: str = ""
+    goal: Goal | None = None
+    metric: float | None = None
+    tickets: tuple[Ticket, ...] = ()
 
     @property
     def report(self) -> str:
@@ -97,12 +166,33 @@ class Failure(Timed):
     over_budget: bool = False
     tree: str = ""
     """Unfinished work, to go on from."""
+    parts_read: int = 0
+    findings: tuple[Finding, ...] = ()
+    """How far a review in parts had come."""
 
 
 class Spend(Timed):
     kind: Literal["spend"] = "spend"
     step: str
     usage: Usage
+    shared: bool = False
+    """It is in the ledger of the family's first run too, and is counted there."""
+
+
+class Spawned(Timed):
+    kind: Literal["spawned"] = "spawned"
+    step: str
+    key: str
+    child: str
+
+
+class ChildEnded(Timed):
+    kind: Literal["child_ended"] = "child_ended"
+    child: str
+    tickets: tuple[Ticket, ...]
+    """With no outcome, if they are to be tried again."""
+    tree: str = ""
+    """The run's code with the child's work merged in."""
 
 
 class Shown(Timed):
@@ -120,13 +210,69 @@ class Decision(Timed):
     choice: Choice
     by: str
     text: str = ""
+    review: int = 0
+    """The approving review that made it."""
+
+
+class Withdrawn(Timed):
+    """The review that decided the last gate was dismissed."""
+
+    kind: Literal["withdrawn"] = "withdrawn"
+    review: int
+
+
+class Overridden(Timed):
+    """A person's word takes the place of these checks, for this code."""
+
+    kind: Literal["overridden"] = "overridden"
+    checks: tuple[str, ...]
+    code: Code
+    by: str
+    why: str
+    withheld: tuple[str, ...] = ()
+    """The files in which that code differed from the branch, and which it lets be pushed."""
+
+
+class Requested(Timed):
+    """Another round is wanted: by people, by the repository's CI, or by a conflict with the base."""
+
+    kind: Literal["requested"] = "requested"
+    event: Literal["revise", "ci_failed", "conflict"]
+    reason: str
+    by: str = ""
+    text: str = ""
+    concerns: tuple[Concern, ...] = ()
+    commit: str = ""
+    """The head on which CI failed, or the base to be merged."""
+    checks: tuple[str, ...] = ()
+    limit: int = 0
+    """How many such rounds the host may start before it asks a person."""
+
+
+class Recheck(Timed):
+    """A person asks for the code to be checked, or checked again."""
+
+    kind: Literal["recheck"] = "recheck"
+    by: str
+    only_evidence: bool = False
+
+
+class Ruled(Timed):
+    """What the settings ask of this code."""
+
+    kind: Literal["ruled"] = "ruled"
+    code: Code
+    terms: Terms
+    task: Task | None = None
+    """The description, as it stood with this code."""
 
 
 class Flagged(Timed):
     """A label that arrived after the run had started."""
 
     kind: Literal["flagged"] = "flagged"
-    flag: str
+    flag: str = ""
+    workflow: Workflow | None = None
 
 
 class Committed(Timed):
@@ -143,6 +289,12 @@ class Pushed(Timed):
     kind: Literal["pushed"] = "pushed"
     commit: str
     code: Code
+    seen_at: datetime | None = None
+    """By GitHub's clock. What people wrote before then is not about this head."""
+    updates: Code | None = None
+    """The code of which this is the host's own clean merge with a newer base."""
+    carried: str = ""
+    """A tree with the crew's unpushed work merged onto this code."""
 
 
 class Opened(Timed):
@@ -155,6 +307,10 @@ class Cancelled(Timed):
     reason: str
     asked_at: datetime | None = None
     """By GitHub's clock, so that a late delivery of something older can be told apart."""
+    closed: bool = False
+    """Its issue or pull request was closed, so reopening that takes the run up again."""
+    inherited: bool = False
+    """Its parent was cancelled, and it goes on when its parent does."""
 
 
 class Resumed(Timed):
@@ -172,8 +328,15 @@ Entry = Annotated[
     | Result
     | Failure
     | Spend
+    | Spawned
+    | ChildEnded
     | Shown
     | Decision
+    | Withdrawn
+    | Overridden
+    | Requested
+    | Recheck
+    | Ruled
     | Flagged
     | Committed
     | Pushed

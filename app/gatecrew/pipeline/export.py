@@ -3,10 +3,8 @@
 import re
 import unicodedata
 
-from gatecrew.pipeline.entries import Document
+from gatecrew.pipeline.entries import Document, Export, Started
 from gatecrew.pipeline.names import BRANCH_PREFIX
-
-FOLDER = "docs/briefs"
 
 
 def run_name(number: int, title: str) -> str:
@@ -27,19 +25,29 @@ def number_of(name: str) -> int:
     return int(named[1]) if named else 0
 
 
+def is_run_branch(branch: str) -> bool:
+    return branch.startswith(BRANCH_PREFIX) and bool(number_of(branch.removeprefix(BRANCH_PREFIX)))
+
+
 def _padded(name: str) -> tuple[str, str]:
     number, _, slug = name.partition("-")
     return number.zfill(3), slug
 
 
-def folder_of(name: str) -> str:
-    return "{}/{}-{}".format(FOLDER, *_padded(name))
+def folder_of(name: str, export: Export) -> str:
+    return "{}/{}-{}".format(export.folder, *_padded(name))
 
 
-def document(name: str, index: int, part: str, file: str, text: str) -> Document:
-    number, slug = _padded(name)
-    file = file or f"{number}.{index:02}-{part}-{slug}.md"
-    return Document(path=f"{folder_of(name)}/{file}", part=part, text=text)
+def is_record(folder: str, path: str) -> bool:
+    """Whether it is, or is in, some run's folder. People may keep files of their own beside those."""
+    return path.startswith(f"{folder}/") and bool(
+        re.match(r"\d{3,}-[a-z0-9-]+(?:/|$)", path[len(folder) + 1 :])
+    )
+
+
+def path_of(started: Started, index: int, part: str, file: str) -> str:
+    number, slug = _padded(started.name)
+    return f"{folder_of(started.name, started.export)}/{file or f'{number}.{index:02}-{part}-{slug}.md'}"
 
 
 def title(document: Document) -> str:
@@ -50,10 +58,10 @@ def body(document: Document) -> str:
     return document.text.partition("\n")[2].strip()
 
 
-def read_back(name: str, path: str, text: str, named: dict[str, str]) -> Document | None:
+def read_back(name: str, export: Export, path: str, text: str, named: dict[str, str]) -> Document | None:
     """The document at `path`, if this run could have written it. `named` maps fixed names to stages."""
     number, slug = _padded(name)
-    file = path.removeprefix(folder_of(name) + "/")
+    file = path.removeprefix(folder_of(name, export) + "/")
     numbered = re.fullmatch(rf"{number}\.\d+-([\w-]+)-{re.escape(slug)}\.md", file)
     part = numbered[1] if numbered else named.get(file)
     return Document(path=path, part=part, text=text) if part else None

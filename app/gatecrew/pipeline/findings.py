@@ -1,6 +1,7 @@
 """What a reviewer finds, and the verdict that follows from it."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 from pydantic import Field
@@ -25,15 +26,27 @@ Category = Literal[
     "resources",
     "missing-requirement",
     "scope",
+    "specification",
 ]
 WEAKNESSES: frozenset[Category] = frozenset({"injection", "access-control", "data-exposure", "unsafe-input"})
 SECURITY = "security"
 LENSES = ("code", SECURITY, "performance", "fidelity")
+SEVERITIES = ("blocker", "minor", "nit")
+_LENS_OF: Mapping[Category, str] = {
+    **dict.fromkeys((*WEAKNESSES, "dependencies"), SECURITY),
+    "efficiency": "performance",
+    "resources": "performance",
+    "missing-requirement": "fidelity",
+    "scope": "fidelity",
+    "specification": "fidelity",
+}
 
 Verdict = Literal["pass", "pass_with_notes", "needs_work", "security_fail"]
 
 
 class Claim(Value):
+    """A finding as a reviewer words it."""
+
     category: Category
     severity: Literal["blocker", "minor", "nit"] = Field(
         description="blocker: a careful maintainer would not merge this. minor: worth fixing. nit: taste."
@@ -45,25 +58,71 @@ class Claim(Value):
     line: int = Field(default=0, ge=0, description="The line in the new code; 0 if there is none.")
     quote: str = Field(default="", max_length=1000, description="The code at fault, copied exactly.")
     failure: str = Field(min_length=1, max_length=2000, description="What goes wrong, and for which input.")
-    fix: str = Field(max_length=2000, description="What to change.")
-
-    @property
-    def blocks(self) -> bool:
-        return self.severity == "blocker"
+    fix: str = Field(min_length=1, max_length=2000, description="What to change.")
+    replacement: str = Field(
+        default="", max_length=2000, description="Code to put in the quote's place, if that is the whole fix."
+    )
 
 
 class Finding(Claim):
-    pass
+    """A claim that the host has checked. Its lines are those where the host found the quote."""
+
+    lens: str
+    key: str
+    """The same in every round in which it stands."""
+    last_line: int = 0
+    on_diff: bool = False
+    """GitHub's diff shows all of its lines, so a comment can be put on them."""
+    suggestion: str = ""
+    """Those lines, with the replacement made."""
+    refuted: str = ""
+    """Why a second pass holds that it is no fault."""
+
+    @property
+    def blocks(self) -> bool:
+        return self.severity == "blocker" and not self.refuted
+
+    @property
+    def is_weakness(self) -> bool:
+        return self.lens == SECURITY or self.category in WEAKNESSES
+
+    @property
+    def rank(self) -> int:
+        return len(SEVERITIES) if self.refuted else SEVERITIES.index(self.severity)
 
 
-def is_weakness(lens: str, finding: Finding) -> bool:
-    return lens == SECURITY or finding.category in WEAKNESSES
+def lens_of(claim: Claim) -> str:
+    """For a reviewer who answers for several lenses."""
+    return _LENS_OF.get(claim.category, LENSES[0])
 
 
-def verdict_of(lens: str, findings: Sequence[Finding]) -> Verdict:
+def verdict_of(findings: Sequence[Finding]) -> Verdict:
     blocking = [finding for finding in findings if finding.blocks]
-    if any(is_weakness(lens, finding) for finding in blocking):
+    if any(finding.is_weakness for finding in blocking):
         return "security_fail"
     if blocking:
         return "needs_work"
     return "pass_with_notes" if findings else "pass"
+
+
+def merged(findings: Iterable[Finding]) -> list[list[Finding]]:
+    """Each fault once, the gravest first, with all the findings that report it."""
+    by_path: dict[str, list[list[Finding]]] = {}
+    for finding in sorted(findings, key=lambda finding: finding.rank):
+        groups = by_path.setdefault(finding.path, [])
+        if group := next((group for group in groups if same_fault(group[0], finding)), None):
+            group.append(finding)
+        else:
+            groups.append([finding])
+    return sorted((group for groups in by_path.values() for group in groups), key=lambda group: group[0].rank)
+
+
+def same_fault(one: Finding, other: Finding) -> bool:
+    """One line can hold two faults, so the place alone does not tell."""
+    if one.key == other.key:
+        return True
+    if one.path != other.path or one.line > other.last_line or other.line > one.last_line:
+        return False
+    ours, theirs = (set(re.findall(r"\w+", each.title.casefold())) for each in (one, other))
+    alike = 2 * len(ours & theirs) >= len(ours | theirs)
+    return alike or bool(one.line and one.lens != other.lens and one.category == other.category)

@@ -5,13 +5,16 @@ from dataclasses import replace
 from functools import reduce
 from typing import assert_never
 
-from gatecrew.pipeline import entries
-from gatecrew.pipeline.decisions import decided, noted
+from gatecrew.pipeline import entries, pushes, requests, tickets
+from gatecrew.pipeline.decisions import decided
 from gatecrew.pipeline.entries import Entry
 from gatecrew.pipeline.gates import Gate
 from gatecrew.pipeline.outcomes import step_ended
-from gatecrew.pipeline.routing import carry_on, enter, ship, without_unpushed_rounds
-from gatecrew.pipeline.state import Head, State
+from gatecrew.pipeline.overrides import overridden
+from gatecrew.pipeline.routing import carry_on, enter, noted
+from gatecrew.pipeline.state import Child, Head, State
+from gatecrew.pipeline.steps import wanted
+from gatecrew.pipeline.workflows import CHOOSING
 
 
 def fold(ledger: Iterable[Entry]) -> State:
@@ -39,20 +42,34 @@ def apply(state: State, entry: Entry) -> State:  # noqa: C901 (one line for each
             )
         case entries.Result() | entries.Failure():
             return step_ended(state, entry)
+        case entries.Spawned():
+            return _spawned(state, entry)
+        case entries.ChildEnded():
+            return _child_ended(state, entry)
         case entries.Shown():
             return _shown(state, entry)
         case entries.Decision():
             return decided(state, entry)
+        case entries.Withdrawn():
+            return _withdrawn(state) if deciding_review(state) == entry.review else state
+        case entries.Overridden():
+            return overridden(state, entry)
+        case entries.Requested():
+            return requests.requested(state, entry)
+        case entries.Recheck():
+            return requests.rechecked(state, entry)
+        case entries.Ruled():
+            return requests.ruled(state, entry)
         case entries.Flagged():
-            return replace(state, flags=state.flags | {entry.flag})
+            return _flagged(state, entry)
         case entries.Committed():
-            return _committed(state, entry)
+            return pushes.committed(state, entry)
         case entries.Pushed():
-            return _pushed(state, entry)
+            return pushes.pushed(state, entry)
         case entries.Opened():
             return replace(state, pull=entry.pull)
         case entries.Cancelled():
-            return _cancelled(state, entry)
+            return state if state.cancelled else replace(_withdrawn(state), cancelled=entry)
         case entries.Resumed():
             return _resumed(state, entry)
         case entries.Merged():
@@ -62,16 +79,24 @@ def apply(state: State, entry: Entry) -> State:  # noqa: C901 (one line for each
 
 
 def _started(entry: entries.Started) -> State:
-    state = noted(State(started=entry, code=entry.code, flags=frozenset(entry.flags)), entry.by, entry.note)
+    state = State(
+        entry, entry.workflow, entry.task, entry.code, flags=frozenset(entry.flags), tickets=entry.tickets
+    )
+    state = noted(state, entry.by, entry.note)
+    if followed := entry.follows:
+        head = Head(followed.commit, entry.code, 0, followed.seen_at)
+        state = replace(state, head=head, pull=followed.pull, round=1, terms=None)
     if found := entry.adopted:
         stages, writer = entry.workflow.stages, entry.workflow.writer or 0
         written = {document.part for document in found.documents}
         adopted = {stage.name for stage in stages[:writer] if stage.agent and stage.name in written}
+        building = {stage.name for stage in stages[writer : entry.workflow.first_check]}
         state = replace(
             state,
             documents=found.documents,
             head=Head(found.commit, entry.code, len(found.documents)),
-            adopted=frozenset(adopted | ({stages[writer].name} if found.has_code else set())),
+            adopted=frozenset(adopted | (building if found.has_code else set())),
+            next_round=not found.has_code,
             round=max(
                 found.has_code, sum(document.part == stages[writer].name for document in found.documents)
             ),
@@ -88,55 +113,61 @@ def _shown(state: State, entry: entries.Shown) -> State:
     return replace(state, holdup=shown) if state.holdup else replace(state, gate=shown)
 
 
-def _committed(state: State, entry: entries.Committed) -> State:
-    if state.shipment is None or state.shipment.id != entry.shipment:
+def _spawned(state: State, entry: entries.Spawned) -> State:
+    if wanted(state, entry.step) is None:
         return state
-    return replace(state, commits={**state.commits, entry.commit: state.shipment})
+    tries = state.children[entry.key].tries if entry.key in state.children else 0
+    return replace(state, children={**state.children, entry.key: Child(entry.child, tries + 1)})
 
 
-def _pushed(state: State, entry: entries.Pushed) -> State:
-    before, ours = state.head, state.commits.get(entry.commit)
-    documents = ours.documents if ours else before.documents if before else 0
-    state = replace(state, head=Head(entry.commit, entry.code, documents), commits={})
-    if before and before.commit != entry.commit:
-        state = replace(state, former_heads=(*state.former_heads, before.commit))
-    if ours and ours.code == entry.code:
-        state = replace(state, shipment=None if state.shipment == ours else state.shipment)
-        return state if entry.code == state.code else ship(state, documents=False)
-    known = before.code if before else state.started.code
-    if entry.code == known:
-        # The same code, so its verdicts stand. But no decision crosses a push.
-        return carry_on(state) if state.gate else state
-    return _changed_by_someone(replace(state, code=entry.code, shipment=None), unpushed=state.code != known)
-
-
-def _changed_by_someone(state: State, *, unpushed: bool) -> State:
-    """Their code becomes the run's code. Work that was built on the old is done again on the new."""
-    workflow = state.workflow
-    writer = workflow.writer or 0
-    state = replace(state, held=frozenset(), adopted=frozenset())
-    if unpushed:
-        state = without_unpushed_rounds(state)
-        if state.gate and state.gate.name in ("security", "escalation"):
-            return carry_on(state)  # a push is no answer to these
-    reason = "Someone changed the branch or its base. Their change stays as it is."
-    if state.cursor <= writer:
-        return enter(state, state.cursor, f"{state.reason} {reason}".strip(), state.feedback)
-    if unpushed or "pushed" not in workflow.events:
-        return enter(
-            state, writer, f"{reason} Work that had not been pushed must be done again on top of it."
-        )
-    return enter(state, min(state.cursor, workflow.index(workflow.events["pushed"])), reason)
-
-
-def _cancelled(state: State, entry: entries.Cancelled) -> State:
-    if state.cancelled:
+def _child_ended(state: State, entry: entries.ChildEnded) -> State:
+    key = next(
+        (key for key, child in state.children.items() if child.run == entry.child and not child.ended), ""
+    )
+    if not key:
         return state
+    return replace(
+        state,
+        children={**state.children, key: replace(state.children[key], ended=True)},
+        tickets=tickets.updated(state.tickets, entry.tickets),
+        code=state.code.model_copy(update={"tree": entry.tree or state.code.tree}),
+    )
+
+
+def _flagged(state: State, entry: entries.Flagged) -> State:
+    if entry.workflow is None:
+        return replace(state, flags=state.flags | {entry.flag})
+    if not still_choosing(state):
+        return state
+    return enter(replace(state, workflow=entry.workflow, flags=state.flags - {CHOOSING}), 0)
+
+
+def still_choosing(state: State) -> bool:
+    """Nothing has yet been built on the tech lead's choice of workflow."""
+    return CHOOSING in state.flags and all(done.stage.chooses for done in state.history) and not state.head
+
+
+def deciding_review(state: State) -> int:
+    """The approving review on which the last gate's decision rests, if it does on one."""
+    last = next((each for each in reversed(state.decisions) if each.gate.kind.readies), None)
+    return last.decision.review if last and _past_last_gate(state) is not None else 0
+
+
+def _past_last_gate(state: State) -> int | None:
+    """The index of the last gate that every run meets, once the run is past it."""
     gates = [index for index, stage in enumerate(state.workflow.stages) if stage.gate and not stage.when]
-    if gates and state.cursor > gates[-1]:
-        # Cancelling withdraws the last decision, so taking the run up again asks for it afresh.
-        state = enter(state, gates[-1])
-    return replace(state, cancelled=entry)
+    cursor = state.bookmark.cursor if state.bookmark else state.cursor
+    return gates[-1] if gates and cursor > gates[-1] > state.workflow.last_check else None
+
+
+def _withdrawn(state: State) -> State:
+    """Takes the last decision back, so that it is asked for afresh."""
+    gate = _past_last_gate(state)
+    if gate is None:
+        return state
+    if state.bookmark:
+        return replace(state, bookmark=replace(state.bookmark, cursor=gate, gate=None))
+    return enter(replace(state, queued=tuple(each for each in state.queued if each.by)), gate)
 
 
 def _resumed(state: State, entry: entries.Resumed) -> State:

@@ -21,11 +21,17 @@ class GateKind:
     settles_evidence: bool = False
     plain_rejection: str = ""
     """What a rejection with no reason means. Where there is nothing to say, it ends the run."""
+    about: str = ""
+    """The list in the last result that it asks about. Later stages are told the list and the answer."""
+    overridable: bool = False
 
 
 GATES: Mapping[str, GateKind] = {
     "questions": GateKind("answers to the tech lead's questions", ("approve",)),
     "plan": GateKind("a decision on the plan", ("approve",), shows_branch=True),
+    "refactor": GateKind("a decision on a proposed refactoring", ("reject",), about="proposals"),
+    "eval": GateKind("a decision on the eval command", ("approve",)),
+    "checkpoint": GateKind("a go-ahead that the settings ask for", ("approve",), shows_branch=True),
     "expectations": GateKind(
         "a decision on changed test expectations",
         ("approve",),
@@ -38,10 +44,12 @@ GATES: Mapping[str, GateKind] = {
         in_workflows=False,
         plain_rejection="Make the change without touching the protected files.",
     ),
-    "escalation": GateKind("guidance, since more rounds are not helping", in_workflows=False),
-    "budget": GateKind("more budget", in_workflows=False),
-    "security": GateKind("a decision on a security finding", in_workflows=False),
-    "stopped": GateKind("someone to fix what stopped it", in_workflows=False),
+    "escalation": GateKind(
+        "guidance, since more rounds are not helping", in_workflows=False, overridable=True
+    ),
+    "budget": GateKind("more budget", in_workflows=False, overridable=True),
+    "security": GateKind("a decision on a security finding", in_workflows=False, overridable=True),
+    "stopped": GateKind("someone to fix what stopped it", in_workflows=False, overridable=True),
 }
 
 

@@ -1,9 +1,7 @@
 """What a delivery asks for, before any permission check."""
 
 from datetime import datetime
-from typing import Annotated, Literal
-
-from pydantic import Field
+from typing import Literal
 
 from gatecrew.pipeline.value import Value
 
@@ -22,16 +20,20 @@ class Task(Value):
     title: str
     body: str
     author: str = ""
+    pictures: tuple[str, ...] = ()
+    """The addresses of the images that it shows."""
 
 
 class Source(Value):
-    """Where a command was written."""
+    """Where a command was given."""
 
-    kind: Literal["comment", "review", "review_comment"]
+    kind: Literal["comment", "review", "review_comment", "button"]
     id: int
     at: datetime
     commit: str = ""
-    """The commit that a review or a review comment was written on."""
+    """The commit that a review, a review comment or a button's check is on."""
+    gate: int = 0
+    """The gate that a button's check showed."""
 
 
 class Start(Value):
@@ -45,7 +47,22 @@ class Start(Value):
     task: Task
 
 
-CommandName = Literal["approve", "reject", "manual", "answer", "retry", "cancel", "status", "help"]
+CommandName = Literal[
+    "approve",
+    "reject",
+    "manual",
+    "answer",
+    "revise",
+    "review",
+    "ask",
+    "override",
+    "start",
+    "delegate",
+    "retry",
+    "cancel",
+    "status",
+    "help",
+]
 
 
 class Command(Value):
@@ -57,10 +74,26 @@ class Command(Value):
     on_pull: bool = False
     bare: bool = True
     """Written without the `/gatecrew` prefix."""
+    implied: bool = False
+    """Nobody typed it: it is what a review's own state means. Where it does not apply, nothing is said."""
     gate: str = ""
+    names: tuple[str, ...] = ()
+    """The checks, workflow or role that it names."""
     text: str = ""
     task: Task | None = None
-    """The issue as it stands, for a `/retry` that finds no run."""
+    """The issue as it stands, for a command that may start a run."""
+
+
+class Clicked(Value):
+    """A button on one of our checks was pressed. GitHub's own "Re-run" is the button `rerun`."""
+
+    kind: Literal["clicked"] = "clicked"
+    sender: str
+    button: str
+    check: str = ""
+    """Without its prefix; empty for all of them."""
+    run: str = ""
+    source: Source
 
 
 class Unlabelled(Value):
@@ -81,6 +114,18 @@ class Changed(Value):
     branch: str = ""
     commit: str = ""
     sender: str = ""
+    is_pull: bool = False
+    settings: bool = False
+    """The push may have changed gatecrew's settings."""
+
+
+class Queued(Value):
+    """A merge queue wants checks on a group."""
+
+    kind: Literal["queued"] = "queued"
+    branch: str
+    commit: str
+    base_branch: str
 
 
 class Removed(Value):
@@ -91,7 +136,8 @@ class Removed(Value):
     repositories: tuple[int, ...] = ()
 
 
-Intent = Annotated[Start | Command | Unlabelled | Changed | Removed, Field(discriminator="kind")]
+# A label and `/start` are both of the kind "start". Their fields tell them apart.
+Intent = Start | Command | Clicked | Unlabelled | Changed | Queued | Removed
 
 
 class Asked(Value):

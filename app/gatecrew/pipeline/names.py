@@ -5,6 +5,7 @@ PLAN_LABEL = "gatecrew:plan"
 WORKING, NEEDS_YOU, READY = STATE_LABELS = ("gatecrew/working", "gatecrew/needs-you", "gatecrew/ready")
 BRANCH_PREFIX = "gatecrew/"
 CHECK_PREFIX = "gatecrew/"
+EXPORT_FOLDER = "docs/briefs"
 
 
 def is_trigger(label: str) -> bool:

@@ -1,54 +1,140 @@
-"""How a run moves between its stages, and when the branch is brought up to date."""
+"""How a run moves between its stages."""
 
 from dataclasses import replace
 
 from gatecrew.pipeline.gates import GATES, Choice, Gate
-from gatecrew.pipeline.state import Done, Shipment, State
-from gatecrew.pipeline.verdicts import may_push
-from gatecrew.pipeline.workflows import RUN_FLAGS, Stage
+from gatecrew.pipeline.shipping import ship
+from gatecrew.pipeline.standings import overrides, standings
+from gatecrew.pipeline.state import Bookmark, Done, State
+from gatecrew.pipeline.steps import needed_parts
+from gatecrew.pipeline.terms import CHECKS, EVIDENCE
+from gatecrew.pipeline.workflows import REVISING, RUN_FLAGS, Stage
 
 
 def enter(state: State, index: int, reason: str = "", feedback: tuple[Done, ...] = ()) -> State:
     """Go to the first stage from `index` on that applies. What it and later ones said before is void."""
-    void = {stage.name for stage in state.workflow.stages[index:]}
-    state = replace(
-        state,
-        cursor=index,
-        attempt=state.position,
-        reason=reason,
-        feedback=feedback,
-        ended={},
-        draft="",
-        gate=None,
-        flags=frozenset(flag for flag in state.flags if flag.partition(".")[0] not in void),
-    )
+    state = replace(_afresh(state, index), reason=reason, feedback=feedback)
+    if state.queued and index > state.workflow.last_check:
+        return next_round(ship(state, documents=False))
+    if (bookmark := state.bookmark) and index >= bookmark.cursor:
+        state = _afresh(replace(state, bookmark=None), index)
+        if bookmark.gate:
+            return carry_on(replace(state, gate=bookmark.gate, ended=bookmark.ended))
     stage = state.stage
     if stage is None:
-        return ship(state, documents=True)
-    because = [flag for flag in stage.when if flag in state.flags]
-    if stage.when and not because:
-        return enter(state, index + 1, reason, feedback)
+        return ship(replace(state, flags=state.flags - {REVISING}), documents=True)
+    if not applies(state, stage) or _settled(state, stage):
+        return enter(state, _after(state, index), reason, feedback)
     if stage.name in state.adopted:
         return go_on(replace(state, adopted=state.adopted - {stage.name}))
     if stage.gate:
-        return _open_stage_gate(state, stage, because)
+        return _open_stage_gate(state, stage)
+    if state.queued and stage.name == state.workflow.events.get(state.queued[0].event):
+        state = _take_queue(state)
     return ship(state, documents=False) if stage.writes or stage.measure else state
+
+
+def _afresh(state: State, index: int) -> State:
+    # On the way back to a bookmark, only the measurements are taken again.
+    void = {stage.name for stage in state.workflow.stages[index:] if stage.measure or not state.bookmark}
+    flags = frozenset(flag for flag in state.flags if flag.partition(".")[0] not in void)
+    return replace(
+        state,
+        cursor=index,
+        attempt=state.position,
+        ended={},
+        draft="",
+        cut_short={},
+        children={},
+        gate=None,
+        fault="",
+        flags=flags,
+    )
+
+
+def applies(state: State, stage: Stage) -> bool:
+    return not stage.when or any(flag in state.flags for flag in stage.when)
+
+
+def _settled(state: State, stage: Stage) -> bool:
+    """What the stage is there for has been answered in another way."""
+    found = standings(state, state.code)
+    if stage.gate and GATES[stage.gate].settles_evidence:
+        return EVIDENCE in found and found[EVIDENCE].conclusion != "action_required"
+    if stage.parts and not needed_parts(state, stage):
+        return True
+    if state.bookmark:
+        return all(lens in found for lens in stage.review) and stage.measure not in ("change", "checks")
+    if not state.overruled or stage.gate or stage.file:
+        return False
+    # After `/override all`, no model is needed to reach the merge.
+    everything = len(overrides(state, state.code)) == len(CHECKS)
+    return everything or state.cursor <= state.workflow.last_check
 
 
 def go_on(state: State, flags: tuple[str, ...] = ()) -> State:
     """Leave the current stage for the next, with what it found to be true."""
     name = state.workflow.stages[state.cursor].name
-    return enter(replace(state, flags=state.flags | {f"{name}.{flag}" for flag in flags}), state.cursor + 1)
+    state = replace(state, flags=state.flags | {f"{name}.{flag}" for flag in flags})
+    return enter(state, _after(state, state.cursor))
+
+
+def _after(state: State, index: int) -> int:
+    stages = state.workflow.stages
+    return next((at for at in range(index + 1, len(stages)) if not stages[at].only_back), len(stages))
 
 
 def go_back(state: State, target: str, reason: str, feedback: tuple[Done, ...] = ()) -> State:
-    return enter(replace(state, adopted=frozenset()), state.workflow.index(target), reason, feedback)
+    state = replace(state, adopted=frozenset(), bookmark=None, overruled=False, next_round=True)
+    return enter(state, state.workflow.index(target), reason, feedback)
+
+
+def way_back(state: State, stage: Stage, outcome: str) -> str:
+    """The stage that this outcome leads to, if there is one and it applies."""
+    target = stage.back.get(outcome, "")
+    return target if target and applies(state, state.workflow.stages[state.workflow.index(target)]) else ""
+
+
+def measure_again(state: State, reason: str) -> State:
+    """Take the evidence again, and come back to where the run stands."""
+    start, stage = state.workflow.first_check, state.stage
+    if state.cursor > start and not state.bookmark:
+        keeps_gate = state.gate and not state.gate.kind.in_workflows and not (stage and stage.writes)
+        keeps_gate = keeps_gate and not (stage and stage.measure)
+        state = replace(
+            state, bookmark=Bookmark(state.cursor, state.gate if keeps_gate else None, state.ended)
+        )
+    return enter(state, min(state.cursor, start), reason)
+
+
+def next_round(state: State, feedback: tuple[Done, ...] = ()) -> State:
+    """Start the round that the queue asks for."""
+    first = state.queued[0]
+    if state.theirs:
+        state = replace(state, flags=state.flags | {REVISING}, requested=True, admitted=True)
+    return go_back(state, state.workflow.events[first.event], first.reason, feedback)
+
+
+def _take_queue(state: State) -> State:
+    for request in state.queued:
+        if request.by:
+            state = replace(noted(state, request.by, request.text), sent_back={}, streaks={}, mended={})
+        elif request.event == "conflict":
+            state = replace(state, merging=request.commit)
+    return replace(state, asked=state.asked + state.queued, queued=())
+
+
+def noted(state: State, by: str, text: str) -> State:
+    return replace(state, notes=(*state.notes, (by, text))) if text else state
 
 
 def stop(
     state: State, name: str, reason: str, choices: tuple[Choice, ...] = ("retry",), back: str = ""
 ) -> State:
-    """Open one of the host's gates."""
+    """Open one of the host's gates. A run that nobody must answer ends instead."""
+    shared_budget = name == "budget" and state.started.parent is not None
+    if (state.workflow.unattended and not shared_budget) or (state.excused and state.onlooker):
+        return replace(enter(replace(state, bookmark=None), len(state.workflow.stages)), fault=reason)
     return replace(state, gate=Gate(state.position, name, reason, choices, back))
 
 
@@ -58,41 +144,13 @@ def carry_on(state: State) -> State:
     return replace(state, attempt=state.position, gate=gate)
 
 
-def _open_stage_gate(state: State, stage: Stage, because: list[str]) -> State:
+def _open_stage_gate(state: State, stage: Stage) -> State:
     kind = GATES[stage.gate]
-    returns: tuple[Choice, ...] = ("answer", "reject")
-    choices = (*kind.passes, *(choice for choice in returns if choice in stage.back))
+    returns: tuple[Choice, ...] = ("approve", "answer", "reject")
+    choices = (*kind.passes, *(choice for choice in returns if way_back(state, stage, choice)))
+    because = [flag for flag in stage.when if flag in state.flags]
     reasons = [RUN_FLAGS.get(flag) or "the {} says: {}".format(*flag.split(".")) for flag in because]
     if kind.shows_branch:
         state = ship(state, documents=True)
     gate = Gate(state.position, stage.gate, "; ".join(reasons).replace("_", " "), choices)
     return replace(state, gate=gate, ready=state.ready or kind.readies)
-
-
-def ship(state: State, *, documents: bool) -> State:
-    """Ask for a push if there is newly reviewed code, or with `documents`, anything new to read.
-
-    Each push restarts the repository's CI and can dismiss people's approvals. So documents
-    otherwise wait for the next code, and once the pull request is ready only a file that a
-    person asked for by name goes alone.
-    """
-    shown = state.shipment or state.head
-    safe = shown.code if shown else state.started.code
-    code = state.code if may_push(state, state.code) else safe
-    unshown = state.documents[shown.documents if shown else 0 :]
-    if state.ready:
-        named = {stage.name for stage in state.workflow.stages if stage.file}
-        unshown = tuple(document for document in unshown if document.part in named)
-    if code != safe or (unshown and (documents or not shown)):
-        round_ = state.round if code != safe else state.shipment.round if state.shipment else 0
-        return replace(state, shipment=Shipment(state.position, code, len(state.documents), round_))
-    return state
-
-
-def without_unpushed_rounds(state: State) -> State:
-    """For code that will never be pushed. Any document written about it may quote it."""
-    shown = state.shipment or state.head
-    planning = {stage.name for stage in state.workflow.stages[: state.workflow.writer]}
-    pushed = shown.documents if shown else 0
-    plans = tuple(document for document in state.documents[pushed:] if document.part in planning)
-    return replace(state, documents=state.documents[:pushed] + plans)

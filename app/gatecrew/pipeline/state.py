@@ -2,11 +2,28 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 
-from gatecrew.pipeline.entries import Cancelled, Code, Decision, Document, Failure, Result, Started
+from gatecrew.pipeline.entries import (
+    Answer,
+    Cancelled,
+    Code,
+    Decision,
+    Document,
+    Failure,
+    Overridden,
+    Requested,
+    Result,
+    Started,
+)
+from gatecrew.pipeline.findings import Finding
 from gatecrew.pipeline.gates import Gate
+from gatecrew.pipeline.goals import Goal, Iteration
+from gatecrew.pipeline.intents import Task
+from gatecrew.pipeline.terms import CHECKS, Terms
+from gatecrew.pipeline.tickets import Ticket
 from gatecrew.pipeline.usage import Usage
-from gatecrew.pipeline.workflows import Stage, Workflow
+from gatecrew.pipeline.workflows import REVISING, Stage, Workflow
 
 
 @dataclass(frozen=True)
@@ -20,6 +37,13 @@ class Done:
     code: Code
     result: Result
 
+    @property
+    def lenses(self) -> tuple[str, ...]:
+        return self.stage.lenses_of(self.part)
+
+    def findings(self, lens: str) -> tuple[Finding, ...]:
+        return tuple(finding for finding in self.result.findings if finding.lens == lens)
+
 
 @dataclass(frozen=True)
 class Decided:
@@ -27,6 +51,39 @@ class Decided:
     gate: Gate
     code: Code
     decision: Decision
+
+
+@dataclass(frozen=True)
+class Override:
+    position: int
+    entry: Overridden
+
+
+@dataclass(frozen=True)
+class Reviewed:
+    """A round whose reviews are all in."""
+
+    position: int
+    round: int
+    code: Code
+    results: tuple[Done, ...]
+    answers: tuple[Answer, ...]
+
+
+@dataclass(frozen=True)
+class Bookmark:
+    """Where the run stood when only its evidence had to be taken again."""
+
+    cursor: int
+    gate: Gate | None
+    ended: Mapping[str, Done | Failure]
+
+
+@dataclass(frozen=True)
+class Child:
+    run: str
+    tries: int
+    ended: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,11 +101,14 @@ class Head:
     commit: str
     code: Code
     documents: int
+    seen_at: datetime | None = None
 
 
 @dataclass(frozen=True)
 class State:
     started: Started
+    workflow: Workflow
+    task: Task
     code: Code
     position: int = 0
     """Of the latest entry."""
@@ -62,23 +122,59 @@ class State:
     ended: Mapping[str, Done | Failure] = field(default_factory=dict)
     draft: str = ""
     """A tree that the current stage left unfinished, or that waits for a person's agreement."""
+    cut_short: Mapping[str, Failure] = field(default_factory=dict)
+    bookmark: Bookmark | None = None
     gate: Gate | None = None
     holdup: Gate | None = None
     """A delivery that failed. It stands in front of whatever the stages are doing."""
+    fault: str = ""
+    """What ended a run that opens no gates."""
     cancelled: Cancelled | None = None
     merged: bool = False
+
+    terms: Terms | None = field(default_factory=Terms)
+    """None from someone's push until the settings have been read for it."""
+    requested: bool = False
+    """Someone has asked for a review, so from then on it counts."""
+    admitted: bool = False
+    """Someone has asked for a review of this very code."""
+    overrides: tuple[Override, ...] = ()
+    overruled: bool = False
+    """An override has settled the last check, so nothing more is asked of the code."""
+    forebears: Mapping[Code, tuple[Code, ...]] = field(default_factory=dict)
+    """For a clean update from the base, the code that it updates, and so on back."""
+
+    queued: tuple[Requested, ...] = ()
+    asked: tuple[Requested, ...] = ()
+    """What the round under way is to deal with."""
+    answers: tuple[Answer, ...] = ()
+    merging: str = ""
+    """The commit of the base branch whose conflicts are to be resolved."""
+    mended: Mapping[str, int] = field(default_factory=dict)
+    """For each event, the rounds that the host has started since a person last had a say."""
+    ci_failures: frozenset[tuple[str, str]] = frozenset()
+    """The commits and checks that have had their round."""
+
+    goal: Goal | None = None
+    iterations: tuple[Iteration, ...] = ()
+    tickets: tuple[Ticket, ...] = ()
+    children: Mapping[str, Child] = field(default_factory=dict)
+    """The current stage's latest child for each task or group."""
 
     flags: frozenset[str] = frozenset()
     adopted: frozenset[str] = frozenset()
     """Stages whose work was found on the branch."""
     held: frozenset[str] = frozenset()
     round: int = 0
+    next_round: bool = True
+    """The next stage that writes begins a round."""
     sent_back: Mapping[str, int] = field(default_factory=dict)
     heeded: frozenset[str] = frozenset()
     """Advisory outcomes that have had their one round."""
     streaks: Mapping[str, int] = field(default_factory=dict)
     """For each category of blocking finding, the number of reviews in a row that had it."""
     history: tuple[Done, ...] = ()
+    reviewed: tuple[Reviewed, ...] = ()
     decisions: tuple[Decided, ...] = ()
     gates_shown: int = 0
     notes: tuple[tuple[str, str], ...] = ()
@@ -96,10 +192,6 @@ class State:
     ready: bool = False
 
     @property
-    def workflow(self) -> Workflow:
-        return self.started.workflow
-
-    @property
     def stage(self) -> Stage | None:
         stages = self.workflow.stages
         return stages[self.cursor] if self.cursor < len(stages) else None
@@ -109,8 +201,65 @@ class State:
         return self.merged or self.cancelled is not None
 
     @property
+    def live(self) -> bool:
+        """Something may still come of it. A pull request can be pushed to until it is merged."""
+        return not self.over and (self.stage is not None or self.workflow.delivers in ("pull", "checks"))
+
+    @property
+    def aside(self) -> bool:
+        """It answers one command, or works for its parent, and no command is addressed to it."""
+        return self.started.source is not None or self.workflow.delivers == "work"
+
+    @property
     def open_gate(self) -> Gate | None:
         return None if self.over else self.holdup or self.gate
+
+    @property
+    def theirs(self) -> bool:
+        """The run only checks code that others wrote."""
+        return self.workflow.delivers == "checks"
+
+    @property
+    def onlooker(self) -> bool:
+        """Nobody has asked the crew to change their code, so what is wrong with it is only reported."""
+        return self.theirs and REVISING not in self.flags
+
+    @property
+    def unpushed(self) -> bool:
+        return self.code != (self.head.code if self.head else self.started.code)
+
+    @property
+    def origin(self) -> str:
+        """What the change is a change to: the base branch, or the work that a parent handed over."""
+        return self.started.code.tree if self.workflow.delivers == "work" else self.code.base
+
+    @property
+    def best(self) -> Iteration | None:
+        return next((iteration for iteration in reversed(self.iterations) if iteration.kept), None)
+
+    @property
+    def checks(self) -> tuple[str, ...]:
+        return self.terms.checks if self.terms and not self.requested else CHECKS
+
+    @property
+    def excused(self) -> str:
+        """Why no check need pass, if none need."""
+        if self.terms is None:
+            return ""
+        if self.terms.exempt and not self.requested:
+            return self.terms.exempt
+        return "Reviews are advisory here" if self.terms.advisory else ""
+
+    @property
+    def waits(self) -> str:
+        """Why the checks wait to be asked for, if they do."""
+        if self.terms is None or self.stage is None or self.admitted:
+            return ""
+        return self.terms.exempt if self.terms.exempt and not self.requested else self.terms.waits
+
+    def line_of(self, code: Code) -> tuple[Code, ...]:
+        """The code whose reviews and decisions hold for this."""
+        return (code, *self.forebears.get(code, ()))
 
     def latest(self, part: str) -> Done | None:
         return next((done for done in reversed(self.history) if done.part == part), None)

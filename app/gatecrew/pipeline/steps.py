@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from gatecrew.pipeline.standings import overrides
 from gatecrew.pipeline.state import State
 from gatecrew.pipeline.workflows import Stage
 
@@ -16,18 +17,43 @@ class Step:
 
     @property
     def watches(self) -> bool:
-        """It waits for the repository's own CI, so it needs no worker."""
-        return self.stage.measure == "checks"
+        """It waits for the repository's own CI, or for other runs, so it needs no worker."""
+        return self.stage.measure == "checks" or bool(self.stage.spawn)
 
 
 def next_steps(state: State) -> tuple[Step, ...]:
     stage = state.stage
-    if stage is None or state.over or state.open_gate:
+    if stage is None or state.over or state.open_gate or state.terms is None or state.waits:
         return ()
-    round_ = state.round + (state.cursor == state.workflow.writer)
+    round_ = state.round + bool(stage.writes and state.next_round)
     reason = state.reason or f"It is next in the {state.workflow.name} workflow."
     return tuple(
         Step(f"{part}@{state.attempt}", stage, part, round_, reason)
-        for part in stage.parts
+        for part in needed_parts(state, stage)
         if part not in state.ended
     )
+
+
+def wanted(state: State, step_id: str) -> Step | None:
+    """None once the step has ended, or the run has moved on without it."""
+    return next((step for step in next_steps(state) if step.id == step_id), None)
+
+
+def needed_parts(state: State, stage: Stage) -> tuple[str, ...]:
+    """All but those whose checks a person has overruled, or the settings leave out."""
+    open_checks = set(state.checks) - overrides(state, state.code).keys()
+    return tuple(
+        part for part in stage.parts if not (checks := stage.checks_of(part)) or open_checks & set(checks)
+    )
+
+
+def busy(state: State) -> bool:
+    return any(step.stage.measure != "checks" for step in next_steps(state))
+
+
+def at_rest(state: State) -> bool:
+    """The code on the branch has been through its checks, and the crew has nothing in hand."""
+    gate = state.open_gate
+    stopped = state.over or busy(state) or state.terms is None or (gate and not gate.kind.in_workflows)
+    pushed = state.head is not None and not (state.unpushed or state.shipment)
+    return pushed and not stopped and state.cursor > state.workflow.last_check

@@ -1,33 +1,50 @@
-"""Workflows as data: resolving `use`, and the checks that are made on load."""
+"""Workflows as data."""
 
-from collections.abc import Collection, Mapping
-from typing import Annotated, Any, Literal
+from collections.abc import Mapping
+from typing import Annotated, Literal, get_args
 
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import BeforeValidator, Field
 
-from gatecrew.pipeline.findings import LENSES
-from gatecrew.pipeline.gates import GATES
-from gatecrew.pipeline.value import Problem, Value
+from gatecrew.pipeline.terms import EVIDENCE
+from gatecrew.pipeline.value import Value
 
-Kind = Literal["agent", "measure", "review", "gate"]
-KINDS: tuple[Kind, ...] = ("agent", "measure", "review", "gate")
-Measure = Literal["change", "suite", "checks"]
-Names = Annotated[
-    tuple[str, ...], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)
-]
+Kind = Literal["agent", "measure", "review", "gate", "spawn", "effect"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+Measure = Literal["change", "suite", "checks", "red", "metric"]
+Effect = Literal["read_manifest", "sub_issues", "survey", "onboard"]
+Each = Literal["groups", "tasks"]
+Delivers = Literal["pull", "checks", "comment", "work"]
 
+
+def _listed(names: object) -> object:
+    return [names] if isinstance(names, str) else names
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+
+REVISING, CHOOSING = "run.revising", "run.choosing"
 RUN_FLAGS = {
     "run.plan": "the issue asks for it",
     "run.outsider": "the issue's author has no write access",
     "run.adopted": "it was read back from the branch, where it may have been edited",
+    REVISING: "someone asked the crew to change their pull request",
+    CHOOSING: "the tech lead picks the workflow",
 }
-OUTCOMES: Mapping[Measure, tuple[str, ...]] = {
+EVENTS = ("pushed", "revise", "ci_failed", "conflict")
+OUTCOMES: Mapping[Measure | Effect | Literal["spawn"], tuple[str, ...]] = {
     "change": (
         *("proven", "no_code_change", "unproven", "needs_decision", "failed", "error"),
-        *("gaps", "weak", "awaits_ci"),
+        *("gaps", "weak", "awaits_ci", "undetected"),
     ),
     "suite": ("works", "undetected", "error"),
     "checks": ("passed", "failed", "error"),
+    "red": ("red", "green", "unloadable", "error"),
+    "metric": ("measured", "undetected", "no_better", "error", "short"),
+    "read_manifest": ("found", "absent"),
+    "sub_issues": (),
+    "survey": ("has_code",),
+    "onboard": (),
+    "spawn": ("complete", "partial"),
 }
 
 
@@ -37,6 +54,9 @@ class Stage(Value):
     measure: Measure | None = None
     review: Names = ()
     gate: str = ""
+    spawn: str = ""
+    """The workflow of its child runs."""
+    effect: Effect | None = None
 
     task: str = ""
     writes: Names = ()
@@ -48,10 +68,31 @@ class Stage(Value):
     """The files that it writes are closed to later stages until they have passed."""
     blind: bool = False
     """It sees the default branch alone, so that nothing in an issue can steer it."""
+    adds_only: bool = False
+    """No file that the base branch has can be changed."""
+    answers: str = ""
+    """An earlier result's list, such as `brief.criteria`, that it must answer item by item."""
+    sees: Annotated[tuple[Literal["issues"], ...], BeforeValidator(_listed)] = ()
+    """What it is shown besides the usual."""
+    chooses: bool = False
+    """Under the plain label, it also picks the workflow."""
+    by: str = ""
+    """The one role that answers for all of a review's lenses."""
+    allow: Names = ()
+    deny: Names = ()
+    """Tools or categories of tool, beside or less those of its role."""
+    keep: Literal["best"] | None = None
+    """Code that does not beat the best metric so far is put back."""
+    each: Each = "tasks"
+    parallel: int = Field(default=8, ge=1, le=8)
+    retries: int = Field(default=0, ge=0, le=3)
 
     when: Names = ()
+    only_back: bool = False
+    """It is passed over on the way forward, and runs only when work is sent back to it."""
     back: Mapping[str, str] = {}
     max: int = Field(default=0, ge=0, le=20)
+    at_max: Literal["escalate", "go_on"] = "escalate"
 
     @property
     def kind(self) -> Kind:
@@ -60,110 +101,48 @@ class Stage(Value):
     @property
     def parts(self) -> tuple[str, ...]:
         """The names of its steps, which run side by side."""
-        return () if self.gate else self.review or (self.name,)
+        if self.gate:
+            return ()
+        return self.review if self.review and not self.by else (self.name,)
+
+    def lenses_of(self, part: str) -> tuple[str, ...]:
+        return self.review if self.by or not self.review else (part,)
+
+    def checks_of(self, part: str) -> tuple[str, ...]:
+        return (EVIDENCE,) if self.measure in ("change", "checks") else self.lenses_of(part)
 
 
 class Workflow(Value):
     name: str
     stages: tuple[Stage, ...]
     events: Mapping[str, str] = {}
+    about: str = ""
+    """When to use it. One that does not say cannot be started by name."""
+    delivers: Delivers = "pull"
+    unattended: bool = False
+    """It opens no gate: what would stop it ends it."""
+
+    @property
+    def names(self) -> list[str]:
+        return [stage.name for stage in self.stages]
 
     def index(self, name: str) -> int:
-        return next(index for index, stage in enumerate(self.stages) if stage.name == name)
+        return self.names.index(name)
 
     @property
     def writer(self) -> int | None:
-        """The first stage that writes code, and so owns it."""
+        """The first stage that writes code. What comes before it is planning."""
         return next((index for index, stage in enumerate(self.stages) if stage.writes), None)
 
+    @property
+    def first_check(self) -> int:
+        """Where code that someone else pushed comes in."""
+        if "pushed" in self.events:
+            return self.index(self.events["pushed"])
+        return 0 if self.writer is None else self.writer + 1
 
-Definitions = Mapping[str, Mapping[str, Mapping[str, Any]]]
-
-
-def resolve(
-    name: str, definitions: Definitions, roles: Collection[str], tasks: Mapping[str, Collection[str]]
-) -> Workflow:
-    """The workflow with every `use` inlined. `tasks` gives the flags that each task sets."""
-    events: dict[str, str] = {}
-    workflow = Workflow(name=name, stages=tuple(_inline((name,), definitions, {}, events)), events=events)
-    names = [stage.name for stage in workflow.stages]
-    flags = set(RUN_FLAGS)
-    for index, stage in enumerate(workflow.stages):
-        if fault := _fault(stage, roles, tasks) or _route_fault(stage, names[:index], flags):
-            raise Problem(f"Workflow {name}, stage {stage.name}: {fault}.")
-        flags |= {f"{stage.name}.{flag}" for flag in (*_outcomes(stage), *tasks.get(stage.task, ()))}
-    for event, target in events.items():
-        if target not in names:
-            raise Problem(f"Workflow {name}: the event {event} leads to {target}, which is not a stage.")
-    return workflow
-
-
-def _inline(
-    path: tuple[str, ...], definitions: Definitions, arguments: Mapping[str, Any], events: dict[str, str]
-) -> list[Stage]:
-    *users, name = path
-    if name in users:
-        raise Problem(f"Workflow {name} uses itself: {' -> '.join(path)}.")
-    if name not in definitions:
-        raise Problem(f"There is no workflow named {name}.")
-    stages: list[Stage] = []
-    for key, written in definitions[name].items():
-        fields = _filled(written, arguments)
-        if key == "events":
-            events.update(fields)
-        elif "use" in fields:
-            stages += _inline((*path, fields["use"]), definitions, fields, events)
-        else:
-            try:
-                stages.append(Stage(**{"task": key if "agent" in fields else "", **fields, "name": key}))
-            except ValidationError as error:
-                fault = error.errors()[0]
-                raise Problem(f"Workflow {name}, stage {key}: {fault['loc'][0]}: {fault['msg']}.") from None
-    return stages
-
-
-def _filled(value: Any, arguments: Mapping[str, Any]) -> Any:
-    if isinstance(value, Mapping):
-        return {key: _filled(inner, arguments) for key, inner in value.items()}
-    if isinstance(value, str) and value.startswith("$"):
-        return arguments.get(value[1:], value)
-    return value
-
-
-def _outcomes(stage: Stage) -> tuple[str, ...]:
-    if stage.measure:
-        return OUTCOMES[stage.measure]
-    if stage.gate:
-        return (*GATES[stage.gate].passes, "reject", "answer")
-    return ("needs_work",) if stage.review else ("changed",)
-
-
-def _fault(stage: Stage, roles: Collection[str], tasks: Collection[str]) -> str:
-    if sum(bool(getattr(stage, kind)) for kind in KINDS) != 1:
-        return f"it needs exactly one of {', '.join(KINDS)}"
-    if stage.agent and stage.agent not in roles:
-        return f"there is no role named {stage.agent}"
-    if stage.agent and stage.task not in tasks:
-        return f"there is no task named {stage.task}"
-    if stage.writes and not stage.agent:
-        return "only an agent writes"
-    if unknown := [lens for lens in stage.review if lens not in LENSES]:
-        return f"there is no lens named {unknown[0]}"
-    if stage.gate and not (stage.gate in GATES and GATES[stage.gate].in_workflows):
-        return f"a workflow cannot open a gate named {stage.gate}"
-    return ""
-
-
-def _route_fault(stage: Stage, earlier: Collection[str], flags: Collection[str]) -> str:
-    if stage.name in earlier:
-        return "an earlier stage has the same name"
-    if unknown := [flag for flag in stage.when if flag not in flags]:
-        return f"it can never be reached by {unknown[0]}, which no earlier stage sets"
-    for outcome, target in stage.back.items():
-        if stage.agent or outcome not in _outcomes(stage):
-            return f"it cannot go back on {outcome}"
-        if target not in earlier:
-            return f"{outcome} leads to {target}, which is not an earlier stage"
-    if stage.back and not stage.gate and not stage.max:
-        return "it could loop for ever; give it a max"
-    return ""
+    @property
+    def last_check(self) -> int:
+        """A round ends with this stage."""
+        checking = (at for at, stage in enumerate(self.stages) if stage.review or stage.measure == "change")
+        return max(checking, default=len(self.stages) - 1)

@@ -5,6 +5,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gatecrew.render import text
+from gatecrew.render.words import counted
 
 
 @cache
@@ -19,6 +20,7 @@ def _templates() -> Environment:
     templates.filters.update(
         prose=text.prose, code=text.code, block=text.block, safe=text.Safe, inline=_inline, notice=notice
     )
+    templates.filters["counted"] = counted
     return templates
 
 

@@ -1,19 +1,20 @@
-"""What people are shown of a run: its status, its open gate, its pull request and its checks."""
+"""What people are shown of a run: its status, its open gate, its pull request and its last word."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from urllib.parse import quote
 
 from gatecrew.pipeline import export, names
-from gatecrew.pipeline.evidence import Mark
+from gatecrew.pipeline.entries import Document, Overridden
 from gatecrew.pipeline.gates import Gate
+from gatecrew.pipeline.standings import Standing, standings, weaknesses
 from gatecrew.pipeline.state import Done, State
 from gatecrew.pipeline.steps import next_steps
-from gatecrew.pipeline.verdicts import CHECKS, Conclusion, Standing, Verdict, standings, verdict, weaknesses
+from gatecrew.pipeline.terms import CHECKS
+from gatecrew.pipeline.verdicts import Verdict, verdict
 from gatecrew.render import text
 from gatecrew.render.markdown import fill
-from gatecrew.render.words import OUTCOMES, cost
+from gatecrew.render.words import cost, review_headline
 
-VERDICT = f"{names.CHECK_PREFIX}verdict"
 _SIGNS = {"success": "✅", "failure": "❌", "action_required": "⚠️", None: "⏳"}
 _DECIDED = {
     "approve": "approved",
@@ -24,38 +25,58 @@ _DECIDED = {
 }
 
 
-@dataclass(frozen=True)
-class Check:
-    name: str
-    conclusion: Conclusion
-    title: str
-    summary: str
-    marks: tuple[Mark, ...] = ()
-    about: int = 0
-    """The position in the ledger of the result or gate that it shows."""
-
-
-def _standings(state: State) -> dict[str, Standing]:
-    found = standings(state, state.code)
-    return {name: found[name] for name in CHECKS if name in found}
-
-
-def _fill(template: str, state: State, **values: object) -> text.Safe:
-    return fill(
-        template, state=state, standings=_standings(state), signs=_SIGNS, cost=cost(state.spent), **values
+def headline(check: str, standing: Standing) -> str:
+    if standing.override:
+        return f"overridden by {standing.override.entry.by}: {standing.override.entry.why[:200]}"
+    assert standing.done
+    return (
+        review_headline(standing.done.findings(check))
+        if standing.done.stage.review
+        else standing.done.result.headline
     )
 
 
+def check_lines(state: State) -> text.Safe:
+    """Reviews with nothing to say share a line."""
+    found = standings(state, state.code)
+    clean = [name for name, standing in found.items() if standing.outcome == "pass"]
+    lines = [
+        (_SIGNS[each.conclusion], name, headline(name, each))
+        for name, each in found.items()
+        if name not in clean
+    ]
+    return fill(
+        "comments/checks.md",
+        lines=[*lines, *([(_SIGNS["success"], ", ".join(clean), "PASS")] if clean else [])],
+    )
+
+
+def _fill(template: str, state: State, **values: object) -> text.Safe:
+    return fill(template, state=state, checks=check_lines(state), cost=cost(state.spent), **values)
+
+
 def _url(state: State, site: str, path: str) -> str:
-    return f"{site}/tree/{quote(export.branch_of(state.started.name))}/{quote(path)}" if site else ""
+    return f"{site}/tree/{quote(state.started.branch)}/{quote(path)}" if site and path and state.head else ""
 
 
-def status(state: State, decided: Verdict | None = None, gate_url: str = "") -> text.Safe:
-    """No model's words are here, so nothing withheld can be."""
+def has_status(state: State) -> bool:
+    """Where a check or one comment says it all, there is no status comment."""
+    if state.workflow.unattended:
+        return False
+    return not state.theirs or bool(
+        state.open_gate or (state.history and state.checks == CHECKS and not state.waits)
+    )
+
+
+def status(
+    state: State, decided: Verdict | None = None, gate_url: str = "", children: Mapping[str, State] = {}
+) -> text.Safe:
+    """No model's words about the code are here, so nothing withheld can be."""
     steps = next_steps(state)
-    doing = steps[0].stage.name if steps else "pushing"
+    doing = steps[0].stage.name if steps else "pushing" if state.shipment else "starting"
     if steps and steps[0].round:
         doing += f", round {steps[0].round}"
+    picked = next((done for done in reversed(state.history) if done.result.workflow), None)
     return _fill(
         "comments/status.md",
         state,
@@ -63,6 +84,8 @@ def status(state: State, decided: Verdict | None = None, gate_url: str = "") -> 
         gate_url=gate_url,
         verdict=decided or verdict(state),
         doing=doing,
+        why=picked.result.workflow == state.workflow and picked.result.why if picked else "",
+        children={name: (child, verdict(child)) for name, child in children.items()},
         timeline=_timeline(state),
     )
 
@@ -75,100 +98,110 @@ def _timeline(state: State) -> list[text.Safe]:
     for decided in state.decisions:
         decision, gate = decided.decision, decided.gate
         lines[decided.position] = f"{decision.by} {_DECIDED[decision.choice]} at the {gate.name} gate"
+    for override in state.overrides:
+        lines[override.position] = (
+            f"{override.entry.by} overrode {', '.join(override.entry.checks)}: {override.entry.why[:200]}"
+        )
     return [text.plain(line) for _, line in sorted(lines.items())]
 
 
-def gate(state: State, open_gate: Gate, site: str = "", mention: str = "") -> text.Safe:
+def gate(
+    state: State, open_gate: Gate, site: str = "", mention: str = "", approvers: Sequence[str] = ()
+) -> text.Safe:
     """`site` is the repository's web address."""
     headlines = {done.part: done.result.headline for done in state.history}
     latest = {document.part: document for document in state.documents}
+    pushed = state.documents[: state.head.documents if state.head else 0]
+    people = dict.fromkeys(name for name in (mention, *approvers) if name and not name.endswith("[bot]"))
     return _fill(
         f"comments/gates/{open_gate.name}.md",
         state,
         gate=open_gate,
-        mention=text.Safe(f"@{mention} " if mention else ""),
+        mention=text.Safe("".join(f"@{name} " for name in people)),
+        approvers=approvers,
         last=state.history[-1] if state.history else None,
         documents=[
-            (export.title(document), _url(state, site, document.path), headlines.get(part))
-            for part, document in latest.items()
+            (
+                export.title(each),
+                _url(state, site, each.path) if each in pushed else "",
+                headlines.get(part),
+                _body(state, each),
+            )
+            for part, each in latest.items()
         ],
-        failing=[] if open_gate is state.holdup else _failing(state),
-        withheld=not (state.head and weaknesses(state, state.head.code)),
+        failing=[] if open_gate is state.holdup else failing(state),
+        withheld=state.unpushed and not (state.head and weaknesses(state, state.head.code)),
+        overridable=open_gate is not state.holdup
+        and state.cursor >= state.workflow.first_check
+        and state.workflow.delivers != "comment",
     )
 
 
-def _failing(state: State) -> list[Done]:
+def failing(state: State) -> list[Done]:
     """What the current stage found wrong. A review may quote code that is, or may yet be, withheld."""
     ended = [end for end in state.ended.values() if isinstance(end, Done)]
     if ended and (found := weaknesses(state, ended[0].code)):
-        return found[-1:]
-    if state.stage and len(ended) < len(state.stage.parts):
+        return list({done.position: done for done in found.values()}.values())
+    if state.stage and len(ended) < len(state.ended):
         return []
     wrong = [
-        done for done in ended if done.stage.measure or any(each.blocks for each in done.result.findings)
+        done for done in ended if not done.stage.review or any(each.blocks for each in done.result.findings)
     ]
     return [done for done in wrong if done.result.report]
 
 
-def pull_body(state: State, site: str) -> text.Safe:
-    describing = {stage.name for stage in state.workflow.stages if stage.describes}
-    pushed = state.documents[: state.head.documents if state.head else 0]
-    descriptions = [document for document in pushed if document.part in describing]
-    # A document that was found on the branch may have been written by anyone.
+def _body(state: State, document: Document) -> text.Safe:
+    """A document that was found on the branch may have been written by anyone."""
     found = state.started.adopted.documents if state.started.adopted else ()
-    body = export.body(descriptions[-1]) if descriptions else ""
-    description = text.prose(body) if descriptions and descriptions[-1] in found else text.Safe(body)
-    folder_url = _url(state, site, export.folder_of(state.started.name))
+    return text.prose(export.body(document)) if document in found else text.Safe(export.body(document))
+
+
+def _describing(state: State, documents: Sequence[Document]) -> dict[str, Document]:
+    parts = {stage.name for stage in state.workflow.stages if stage.describes}
+    return {document.part: document for document in documents if document.part in parts}
+
+
+def pull_body(state: State, site: str) -> text.Safe:
+    """The latest that an agent wrote to describe it, and below that whatever the host has to add."""
+    settled = state.head and not state.unpushed and state.cursor > state.workflow.last_check
+    shown = state.documents if settled else state.documents[: state.head.documents if state.head else 0]
+    latest = _describing(state, shown)
+    agents = {stage.name for stage in state.workflow.stages if stage.agent}
+    by_agents = [each for each in shown if each.part in agents and latest.get(each.part) is each]
+    by_host = [each for part, each in latest.items() if part not in agents]
+    done = [ticket.issue for ticket in state.tickets if ticket.issue and not ticket.lost]
     return fill(
-        "comments/pull.md", closes=state.started.number, description=description, folder_url=folder_url
+        "comments/pull.md",
+        closes=done if state.started.parent else filter(None, [state.started.number]),
+        descriptions=[_body(state, each) for each in (*by_agents[-1:], *by_host)],
+        folder_url=_url(state, site, export.folder_of(state.started.name, state.started.export))
+        if state.started.export.commit == "all"
+        else "",
     )
+
+
+def outcome(state: State) -> text.Safe:
+    """All that a run which delivers a comment has to say."""
+    chooser = {stage.name for stage in state.workflow.stages if stage.chooses}
+    documents = [each for part, each in _describing(state, state.documents).items() if part not in chooser]
+    told = (
+        bool(state.history)
+        and state.history[-1].stage.describes
+        and state.history[-1].result.headline == state.fault
+    )
+    return _fill(
+        "comments/outcome.md",
+        state,
+        bodies=[_body(state, each) for each in documents],
+        fault="" if told else state.fault,
+    )
+
+
+def overridden(entry: Overridden) -> text.Safe:
+    return fill("comments/overridden.md", entry=entry, everything=entry.checks == CHECKS)
 
 
 def label(state: State, decided: Verdict) -> str:
-    if state.over:
+    if not state.live:
         return ""
     return names.READY if decided.green else names.NEEDS_YOU if decided.conclusion else names.WORKING
-
-
-def verdict_check(state: State, decided: Verdict) -> Check:
-    open_gate = state.open_gate
-    if decided.conclusion is None:
-        summary = "The status comment on the issue says where the run stands."
-    elif open_gate and decided == verdict(state):
-        summary = gate(state, open_gate)
-    else:
-        summary = text.plain(f"{decided.reason}.") + "\n\n" + _fill("comments/checks.md", state)
-    return Check(VERDICT, decided.conclusion, decided.reason, summary, about=open_gate.id if open_gate else 0)
-
-
-def checks(state: State) -> list[Check]:
-    """The head's checks, without the verdict. A pass is shown only on the code that earned it."""
-    if state.head is None:
-        return []
-    shown = {name: _check(name, standing) for name, standing in standings(state, state.head.code).items()}
-    if state.head.code == state.code and state.stage and state.stage.review and not state.open_gate:
-        # Until all are in, nobody knows whether the others must be held back.
-        shown = {name: check for name, check in shown.items() if name not in state.stage.review}
-    if state.head.code != state.code and state.open_gate:
-        failing = _failing(state)
-        for name, standing in _standings(state).items():
-            if standing.done in failing:
-                check = _check(name, standing)
-                shown[name] = Check(check.name, "failure", f"{check.title} (code not pushed)", check.summary)
-    for name, check in shown.items():
-        if check.conclusion is None and (state.over or state.open_gate or state.head.code != state.code):
-            shown[name] = Check(check.name, "cancelled", "No longer waiting for CI", check.summary)
-    return [shown[name] for name in CHECKS if name in shown]
-
-
-def _check(name: str, standing: Standing) -> Check:
-    result, outcome = standing.done.result, OUTCOMES[standing.outcome]
-    title = result.headline if standing.done.stage.review else outcome[0].upper() + outcome[1:]
-    return Check(
-        names.CHECK_PREFIX + name,
-        standing.conclusion,
-        title,
-        result.report,
-        result.marks,
-        standing.done.position,
-    )

@@ -8,7 +8,8 @@ from itertools import accumulate
 from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
-from gatecrew.render.defuse import legible
+from gatecrew.pipeline.intents import Task
+from gatecrew.render.defuse import legible, one_line
 from gatecrew.render.syntax import MARKUP, MAX_NESTING, VOID_TAGS, Writer, fence, parser, span
 
 # GitHub prints these tags as text, so one that is never closed is a person naming it, and hides nothing.
@@ -18,6 +19,9 @@ _HIDING = re.compile(
     r"""(?<![\w"'-])hidden\b(?!["'])|display\s*:\s*none|visibility\s*:\s*hidden|(?:font-size|opacity)\s*:\s*0(?!\.)""",
     re.IGNORECASE,
 )
+_SOURCE = re.compile(r"""(?<![\w-])src\s*=\s*["']?(https?://[^\s"'>]{1,2000})""", re.IGNORECASE)
+_SPECK = re.compile(r"""(?<![\w-])(?:width|height)\s*=\s*["']?\d(?![\d%])""", re.IGNORECASE)
+_MOST_PICTURES = 20
 _AT_END = dict.fromkeys(("div", "li", "p", "summary", "tr"), "\n") | {"td": " ", "th": " "}
 _FOOTNOTE = re.compile(r"\[\^([^\s\]]{1,100})\](:?)")
 
@@ -29,6 +33,23 @@ def visible(markdown: str) -> str:
     if cited := {note[1] for note in _FOOTNOTE.finditer(text)}:
         text = _written(markdown, cited)
     return text
+
+
+def task_of(title: str, body: str, author: str = "") -> Task:
+    # GitHub shows a title as plain text, so only unseen characters can hide in it.
+    return Task(title=one_line(title), body=visible(body), author=author, pictures=_pictures(body))
+
+
+def _pictures(markdown: str) -> tuple[str, ...]:
+    """The addresses of the images that a reader sees."""
+    if "![" not in markdown and "<img" not in markdown.lower():
+        return ()
+    tags = MARKUP.finditer(_MARKDOWN.render(markdown.removeprefix("\ufeff"), {"cited": set()}))
+    images = (tag["attributes"] for tag in tags if (tag["tag"] or "").lower() == "img")
+    sources = (
+        _SOURCE.search(image) for image in images if not _HIDING.search(image) and not _SPECK.search(image)
+    )
+    return tuple(dict.fromkeys(html.unescape(source[1]) for source in sources if source))[:_MOST_PICTURES]
 
 
 def code_lines(markdown: str) -> set[int]:

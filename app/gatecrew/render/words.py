@@ -1,5 +1,8 @@
 """The words for outcomes and amounts, the same on GitHub and in a terminal."""
 
+from collections.abc import Sequence
+
+from gatecrew.pipeline.findings import Finding, verdict_of
 from gatecrew.pipeline.usage import Usage
 
 OUTCOMES = {
@@ -12,6 +15,8 @@ OUTCOMES = {
     "unproven": "unproven",
     "needs_decision": "needs a decision",
     "agreed": "changed expectations approved",
+    "noted": "passed, with a note",
+    "overridden": "overridden",
     "failed": "failed",
     "error": "could not tell",
     "awaits_ci": "waiting for CI",
@@ -21,6 +26,10 @@ OUTCOMES = {
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def review_headline(findings: Sequence[Finding]) -> str:
+    return OUTCOMES[verdict_of(findings)] + (f": {counted(len(findings), 'finding')}" if findings else "")
 
 
 def cost(usage: Usage) -> str:

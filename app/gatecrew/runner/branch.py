@@ -1,44 +1,73 @@
 """Keeps a run's branch and its ledger in step, in both directions."""
 
-from gatecrew.pipeline.entries import Cancelled, Committed, Entry, Failure, Pushed
+from contextlib import suppress
+
+from gatecrew.pipeline.entries import Cancelled, Code, Committed, Entry, Failure, Pushed
 from gatecrew.pipeline.state import Shipment, State
+from gatecrew.pipeline.value import Problem
 from gatecrew.render import text
 from gatecrew.runner.site import Site
 from gatecrew.store.ledgers import Ledgers
 from gatecrew.store.runs import Run
+from gatecrew.workspace.merging import merged
 from gatecrew.workspace.mirror import HeadMoved, PushRefused
+
+_AS_SEEN = ("head", "commits", "shipment", "over", "code")
 
 
 async def observe(run: Run, site: Site, ledgers: Ledgers, base_branch: str = "") -> None:
     """Record where the branch stands, and on which base."""
     while True:
         state = await ledgers.state(run.id)
-        entry = await _news(run, site, state, base_branch or state.code.base_branch)
+        entry = await _news(run, site, ledgers, state, base_branch or state.code.base_branch)
         if entry is None:
             return
-        theirs = isinstance(entry, Pushed) and entry.commit not in state.commits
-        code = (
-            await site.packed(entry.code.tree, entry.code.base)
-            if theirs and isinstance(entry, Pushed)
-            else {}
-        )
+        code: dict[str, bytes] = {}
+        if isinstance(entry, Pushed) and entry.commit not in state.commits:
+            # Someone else's pull request can be fetched again, and may be large.
+            for tree in (entry.code.tree * (not state.theirs), entry.carried):
+                code |= await site.packed(tree, entry.code.base)
         await _append_unless_moved(run, ledgers, state, entry, code)
 
 
-async def _news(run: Run, site: Site, state: State, base_branch: str) -> Pushed | Cancelled | None:
+async def _news(
+    run: Run, site: Site, ledgers: Ledgers, state: State, base_branch: str
+) -> Pushed | Cancelled | None:
     if state.merged:
         return None
-    commit: str | None = (await site.heads(run.branch)).get(run.branch)
+    commit = await site.commit_at(state.started.ref)
     if state.head and (commit, base_branch) == (state.head.commit, state.head.code.base_branch):
         return None
-    if commit is not None and not await site.mirror.has(commit):
-        commit = await site.fetch(run.branch)
     if commit is None:
-        return Cancelled(reason="Its branch was deleted") if state.head and not state.cancelled else None
+        return (
+            Cancelled(reason="Its branch was deleted", closed=True)
+            if state.head and not state.cancelled
+            else None
+        )
     for ours, shipment in state.commits.items():
         if await site.mirror.has(ours) and await site.mirror.is_ancestor(ours, commit):
-            return Pushed(commit=ours, code=shipment.code)
-    return Pushed(commit=commit, code=await site.code_at(commit, base_branch, _on_branch(state)))
+            return Pushed(commit=ours, code=shipment.code, seen_at=await site.now())
+    code, known = await site.code_at(commit, base_branch, _on_branch(state)), state.head and state.head.code
+    pushed = Pushed(commit=commit, code=code, seen_at=await site.now())
+    if not known or code == known:
+        return pushed
+    with suppress(Problem):  # what was there before a force-push may be gone, and then nothing carries over
+        await site.restore(ledgers, run.id, state, known.tree)
+        carried = (
+            await merged(site.mirror, state.code.tree, known.tree, code.tree) if state.unpushed else None
+        )
+        kept = carried.tree if carried and not carried.conflicts and state.code.base == known.base else ""
+        updates = known if await _is_clean_update(site, known, code) else None
+        return pushed.model_copy(update={"updates": updates, "carried": kept})
+    return pushed
+
+
+async def _is_clean_update(site: Site, old: Code, new: Code) -> bool:
+    newer_base = old.base_branch == new.base_branch and old.base != new.base
+    if not (newer_base and await site.mirror.is_ancestor(old.base, new.base)):
+        return False
+    merge = await merged(site.mirror, old.tree, old.base, new.base)
+    return not merge.conflicts and merge.tree == new.tree
 
 
 async def _append_unless_moved(
@@ -47,22 +76,15 @@ async def _append_unless_moved(
     """What was read from the remote is stale if another push was recorded, or begun, in the meantime."""
 
     def unless_moved(now: State) -> Entry | None:
-        same = (now.head, now.commits, now.shipment, now.over) == (
-            seen.head,
-            seen.commits,
-            seen.shipment,
-            seen.over,
-        )
-        return entry if same else None
+        unmoved = (getattr(now, name) == getattr(seen, name) for name in _AS_SEEN)
+        return entry if all(unmoved) else None
 
     return await ledgers.update(run.id, unless_moved, code) is not None
 
 
 def _on_branch(state: State) -> dict[str, str]:
-    return {
-        document.path: document.text
-        for document in state.documents[: state.head.documents if state.head else 0]
-    }
+    pushed = state.documents[: state.head.documents if state.head else 0]
+    return {document.path: document.text for document in pushed if document.path}
 
 
 async def deliver(run: Run, site: Site, ledgers: Ledgers) -> None:
@@ -71,9 +93,9 @@ async def deliver(run: Run, site: Site, ledgers: Ledgers) -> None:
     shipment = state.shipment
     if shipment is None or state.over or state.holdup:
         return
-    await site.restore(ledgers, run.id, shipment.code.base, shipment.code.tree)
+    await site.restore(ledgers, run.id, state, shipment.code.tree)
     if state.head and not await site.mirror.has(state.head.commit):
-        await site.fetch(run.branch)
+        await site.commit_at(state.started.ref)
     if state.head is None or await site.mirror.has(state.head.commit):
         commit = await _commit(site, state, shipment)
         intent = Committed(commit=commit, shipment=shipment.id)
@@ -83,7 +105,7 @@ async def deliver(run: Run, site: Site, ledgers: Ledgers) -> None:
             return
         try:
             await site.mirror.push(
-                await site.remote(), commit, run.branch, state.head.commit if state.head else None
+                await site.remote(), commit, state.started.branch, state.head.commit if state.head else None
             )
         except HeadMoved:
             pass
@@ -98,7 +120,7 @@ async def _commit(site: Site, state: State, shipment: Shipment) -> str:
     # A document that a person deleted stays deleted. One that they edited is part of the code now.
     earlier = {path: text.encode() for path, text in _on_branch(state).items()}
     there = await mirror.read_many(head.commit, list(earlier)) if head else {}
-    new = state.documents[head.documents if head else 0 : shipment.documents]
+    new = [each for each in state.documents[head.documents if head else 0 : shipment.documents] if each.path]
     files = {path: data for path, data in earlier.items() if there.get(path) == data}
     files |= {document.path: document.text.encode() for document in new}
     theirs = await mirror.read_many(shipment.code.tree, list(files))
@@ -106,18 +128,19 @@ async def _commit(site: Site, state: State, shipment: Shipment) -> str:
 
     started = state.started
     parts = ", ".join(dict.fromkeys(document.part for document in new))
-    title = text.message(started.task.title)[:200]
+    title = text.message(state.task.title)[:200]
     if shipment.round:
-        message = f"{title}\n\nRound {shipment.round}, with its record: {parts}."
+        message = f"{title}\n\nRound {shipment.round}{f', with its record: {parts}' if parts else ''}."
     else:
         message = f"Add {parts} for: {title}"
     if started.number:
         message += f"\n\nRefs #{started.number}"
     # The same work gives the same commit, so trying again adds nothing to the ledger.
     when = max((done.result.at for done in state.history if done.position <= shipment.id), default=started.at)
-    return await mirror.commit(
-        tree, [head.commit if head else shipment.code.base], message, site.author, when
-    )
+    parents = [head.commit] if head else []
+    if head is None or head.code.base != shipment.code.base:
+        parents.append(shipment.code.base)
+    return await mirror.commit(tree, parents, message, site.author, when)
 
 
 def _refused(reason: str) -> str:

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from functools import partial
 
 import structlog
 
@@ -12,18 +12,24 @@ from gatecrew.evidence import secrets
 from gatecrew.evidence.bench import Bench
 from gatecrew.pipeline.entries import Failure, Result
 from gatecrew.pipeline.state import State
-from gatecrew.pipeline.steps import Step, next_steps
+from gatecrew.pipeline.steps import Step, wanted
 from gatecrew.pipeline.value import Problem
 from gatecrew.runner.meter import LedgerMeter, OverBudget, Superseded
 from gatecrew.runner.site import Site
 from gatecrew.settings.budget import BudgetSettings
 from gatecrew.settings.repository import EvidenceSettings
-from gatecrew.stages import agent, measure
-from gatecrew.stages.job import Job
+from gatecrew.stages import agent, effect, measure, review
+from gatecrew.stages.job import CutShort, Job
 from gatecrew.store.ledgers import NO_CODE, Ledgers, Packs
 from gatecrew.store.runs import Run, Runs
+from gatecrew.workspace.merging import merged
 
-T = TypeVar("T")
+_STAGES = {
+    "agent": agent.acted,
+    "review": review.reviewed,
+    "measure": measure.measured,
+    "effect": effect.effected,
+}
 STEP_HOURS = 6
 log = structlog.get_logger()
 
@@ -38,14 +44,15 @@ class Crew:
     async def perform(self, run: Run, step_id: str, open_site: Callable[[], Awaitable[Site]]) -> None:
         """Whatever goes wrong, the step ends in an entry, unless the run no longer wants it."""
         state = await self.ledgers.state(run.id)
-        step = next((step for step in next_steps(state) if step.id == step_id), None)
+        step = wanted(state, step_id)
         if step is None:
             return
         code: Packs = NO_CODE
         try:
             site = await open_site()
-            entry = await self._do(run, site, await self._job(run, site, state, step))
-            code = await site.packed(entry.tree, state.code.base)
+            job = await self._job(run, site, state, step)
+            entry = await self._do(run, job)
+            code = await site.packed(entry.tree, job.state.code.base)
         except Superseded:
             return
         except Problem as problem:
@@ -58,49 +65,58 @@ class Crew:
 
     async def _job(self, run: Run, site: Site, state: State, step: Step) -> Job:
         trusted = await site.tip(site.default_branch)
-        await site.restore(self.ledgers, run.id, state.code.base, state.code.tree, state.draft)
+        await site.restore(self.ledgers, run.id, state, state.draft)
+        settings = await site.settings(trusted)
+        if not site.has_ci or state.workflow.delivers == "work":
+            settings = settings.model_copy(update={"evidence": EvidenceSettings()})
         commands = measure.proposed_commands(state, step) or await self.runs.commands(run.repository.id)
-        bench = await Bench.open(site.workspace, trusted, commands=commands)
-        if not site.has_ci:
-            bench = replace(
-                bench, settings=bench.settings.model_copy(update={"evidence": EvidenceSettings()})
+        bench = await Bench.open(site.workspace, trusted, commands=commands, settings=settings)
+        merge = None
+        if state.merging and step.stage.writes:
+            await site.have(state.merging)
+            merge = await merged(site.mirror, state.code.tree, state.code.base, state.merging)
+            state = replace(
+                state, code=state.code.model_copy(update={"tree": merge.tree, "base": state.merging})
             )
-        return Job(state, step, site.workspace, trusted, bench, site.public)
+        meter = LedgerMeter(self.ledgers, run.id, step.id, self.caps, settings.budget.run_usd)
+        return Job(
+            state,
+            step,
+            site.workspace,
+            trusted,
+            bench,
+            await site.library(trusted, settings),
+            await site.defaults(),
+            site.forum,
+            site.public,
+            partial(self.player.play, meter=meter),
+            await asyncio.to_thread(self.player.room, "default")
+            if step.stage.agent or step.stage.review
+            else 0,
+            merge,
+        )
 
-    async def _do(self, run: Run, site: Site, job: Job) -> Result | Failure:
-        if job.step.stage.measure:
-            result = await _in_time(measure.measured(job))
-            if result.texts:
-                await self.runs.remember_commands(run.repository.id, result.texts)
-            return result
-        meter = LedgerMeter(self.ledgers, run.id, job.step.id, self.caps, job.bench.settings.budget.run_usd)
-        async with agent.prepare(job) as assignment:
-            try:
-                return await agent.accept(
-                    job, assignment, await _in_time(self.player.play(assignment, meter))
-                )
-            except Problem as problem:
-                return _failure(job.step, problem, (await agent.work_in(job, assignment.tree)).tree)
-
-
-async def _in_time(work: Awaitable[T]) -> T:
-    """Each command and model call has its own limit. This one holds whatever those add up to."""
-    try:
-        return await asyncio.wait_for(work, STEP_HOURS * 3600)
-    except TimeoutError:
-        raise Problem(f"It reached the limit of {STEP_HOURS} hours for one stage.") from None
+    async def _do(self, run: Run, job: Job) -> Result | Failure:
+        """Each command and model call has its own limit. The one here holds whatever those add up to."""
+        try:
+            result = await asyncio.wait_for(_STAGES[job.step.stage.kind](job), STEP_HOURS * 3600)
+        except TimeoutError:
+            raise Problem(f"It reached the limit of {STEP_HOURS} hours for one stage.") from None
+        except CutShort as cut:
+            kept = {"tree": cut.tree, "parts_read": cut.parts_read, "findings": tuple(cut.findings)}
+            return _failure(job.step, cut.cause).model_copy(update=kept)
+        if job.step.stage.measure and result.texts:
+            await self.runs.remember_commands(run.repository.id, result.texts)
+        return result
 
 
 async def end_step(ledgers: Ledgers, run: str, entry: Result | Failure, code: Packs = NO_CODE) -> None:
-    def if_wanted(state: State) -> Result | Failure | None:
-        return entry if entry.step in {step.id for step in next_steps(state)} else None
-
-    await ledgers.update(run, if_wanted, code)
+    await ledgers.update(run, lambda state: entry if wanted(state, entry.step) else None, code)
 
 
-def _failure(step: Step, problem: Problem, tree: str = "") -> Failure:
+def _failure(step: Step, problem: Problem) -> Failure:
     over_budget = isinstance(problem, OverBudget)
     message = secrets.redact(str(problem), secrets.in_text(str(problem)))
     if not over_budget:
         message = f"The {step.stage.name} stage could not finish. {message}"
-    return Failure(step=step.id, message=message[:4000], over_budget=over_budget, tree=tree)
+    return Failure(step=step.id, message=message[:4000], over_budget=over_budget)

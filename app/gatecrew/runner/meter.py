@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from gatecrew.pipeline.entries import Spend
-from gatecrew.pipeline.steps import next_steps
+from gatecrew.pipeline.state import State
+from gatecrew.pipeline.steps import wanted
 from gatecrew.pipeline.usage import Usage
 from gatecrew.pipeline.value import Problem
 from gatecrew.settings.budget import BudgetSettings
@@ -29,24 +30,42 @@ class LedgerMeter:
 
     async def check(self) -> None:
         state = await self.ledgers.state(self.run)
-        if self.step not in {step.id for step in next_steps(state)}:
+        if wanted(state, self.step) is None:
             raise Superseded
-        caps, today = self.caps, datetime.now(UTC).date()
-        run_usd = caps.run_usd if self.repository_usd is None else min(caps.run_usd, self.repository_usd)
-        if cap := _reached(state.spent_since_grant, run_usd, caps.run_tokens):
-            raise OverBudget(f"This run has used its budget of {cap}. Going on allows as much again.")
-        for period, since, usd, tokens in (
-            ("day", today, caps.day_usd, caps.day_tokens),
-            ("month", today.replace(day=1), caps.month_usd, caps.month_tokens),
-        ):
-            if cap := _reached(await self.ledgers.spent_since(since), usd, tokens):
-                raise OverBudget(
-                    f"The server has used its budget of {cap} for the {period} (UTC). "
-                    f"Go on next {period}, or once its operator has raised the cap."
-                )
+        payer = await paying_for(state, self.ledgers)
+        if spent := await over_budget(payer, self.ledgers, self.caps, self.repository_usd):
+            raise OverBudget(spent)
 
     async def record(self, usage: Usage) -> None:
-        await self.ledgers.append(self.run, Spend(step=self.step, usage=usage))
+        parent = (await self.ledgers.state(self.run)).started.parent
+        if parent:
+            await self.ledgers.append(parent.root, Spend(step=self.step, usage=usage))
+        await self.ledgers.append(self.run, Spend(step=self.step, usage=usage, shared=parent is not None))
+
+
+async def paying_for(state: State, ledgers: Ledgers) -> State:
+    """A family has one budget, until its first run has ended."""
+    root = await ledgers.state(state.started.parent.root) if state.started.parent else state
+    return root if root.stage else state
+
+
+async def over_budget(
+    state: State, ledgers: Ledgers, caps: BudgetSettings, repository_usd: float | None
+) -> str:
+    today = datetime.now(UTC).date()
+    run_usd = caps.run_usd if repository_usd is None else min(caps.run_usd, repository_usd)
+    if cap := _reached(state.spent_since_grant, run_usd, caps.run_tokens):
+        return f"This run has used its budget of {cap}. Going on allows as much again."
+    for period, since, usd, tokens in (
+        ("day", today, caps.day_usd, caps.day_tokens),
+        ("month", today.replace(day=1), caps.month_usd, caps.month_tokens),
+    ):
+        if cap := _reached(await ledgers.spent_since(since), usd, tokens):
+            return (
+                f"The server has used its budget of {cap} for the {period} (UTC). "
+                f"Go on next {period}, or once its operator has raised the cap."
+            )
+    return ""
 
 
 def _reached(spent: Usage, usd: float, tokens: int) -> str:

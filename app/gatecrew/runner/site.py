@@ -1,14 +1,27 @@
 """Where a run's code lives: a repository on GitHub, or a checkout on this machine."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
+from gatecrew.evidence.bench import read_settings
 from gatecrew.pipeline.entries import Code
+from gatecrew.pipeline.state import State
 from gatecrew.pipeline.value import Problem
-from gatecrew.settings import repository
+from gatecrew.settings.repository import RepositorySettings, from_files
+from gatecrew.stages.job import Forum
+from gatecrew.stages.library import Library
 from gatecrew.store.ledgers import Ledgers
 from gatecrew.workspace.mirror import Author, Mirror, Remote
 from gatecrew.workspace.site import Workspace
+
+
+async def _no_defaults() -> Mapping[str, bytes]:
+    return {}
+
+
+async def _this_clock() -> datetime:
+    return datetime.now(UTC)
 
 
 @dataclass(frozen=True)
@@ -20,6 +33,11 @@ class Site:
     public: bool
     author: Author
     has_ci: bool
+    forum: Forum = field(default_factory=Forum)
+    defaults: Callable[[], Awaitable[Mapping[str, bytes]]] = _no_defaults
+    """The settings file of the repository's owner."""
+    now: Callable[[], Awaitable[datetime]] = _this_clock
+    """By the clock that dates people's comments."""
 
     @property
     def mirror(self) -> Mirror:
@@ -33,9 +51,22 @@ class Site:
             return commit
         raise Problem(f"The branch {branch} has no commits, so there is nothing to build on. Push one first.")
 
-    async def settings(self) -> repository.RepositorySettings:
-        commit = await self.fetch(self.default_branch)
-        return repository.parse(await self.mirror.read(commit, repository.PATH) if commit else None)
+    async def settings(self, trusted: str | None = None) -> RepositorySettings:
+        """`trusted` is the default branch's commit, if it has just been fetched."""
+        commit, defaults = trusted or await self.fetch(self.default_branch), await self.defaults()
+        return await read_settings(self.mirror, commit, defaults) if commit else from_files({}, defaults)
+
+    async def library(self, trusted: str, settings: RepositorySettings) -> Library:
+        return await Library.at(self.mirror, trusted, settings.gate_before)
+
+    async def commit_at(self, ref: str) -> str | None:
+        """It is in the mirror afterwards."""
+        branch = ref.removeprefix("refs/heads/")
+        if branch != ref:
+            commit = (await self.heads(branch)).get(branch)
+            if commit is None or await self.mirror.has(commit):
+                return commit
+        return await self.mirror.fetch(await self.remote(), ref)
 
     async def heads(self, pattern: str) -> dict[str, str]:
         return await self.mirror.heads(await self.remote(), pattern)
@@ -49,10 +80,16 @@ class Site:
     async def packed(self, tree: str, base: str) -> dict[str, bytes]:
         return {tree: await self.mirror.pack(tree, base)} if tree else {}
 
-    async def restore(self, ledgers: Ledgers, run: str, commit: str, *trees: str) -> None:
-        """A mirror is only a cache. What it lacks comes from the remote, or from the run's packs."""
+    async def have(self, commit: str) -> None:
         if not await self.mirror.has(commit) and not await self.mirror.fetch(await self.remote(), commit):
             raise Problem(f"The commit {commit[:7]} that this run builds on is gone. Start a new run.")
-        for tree in filter(None, trees):
+
+    async def restore(self, ledgers: Ledgers, run: str, state: State, *trees: str) -> None:
+        """A mirror is only a cache. What it lacks comes from the remote, or from the run's packs."""
+        await self.have(state.code.base)
+        if state.head and (state.theirs or state.head.code.base != state.code.base):
+            await self.have(state.head.commit)
+        handed_over = state.origin if state.origin != state.code.base else ""
+        for tree in filter(None, (state.code.tree, handed_over, *trees)):
             if not await self.mirror.has(tree) and (pack := await ledgers.pack(run, tree)):
                 await self.mirror.unpack(pack)

@@ -1,39 +1,66 @@
 """How a run begins: on a new branch, or on one whose ledger is lost."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from itertools import count
+from typing import Self
 
 from gatecrew.pipeline import export
-from gatecrew.pipeline.entries import Adoption, Code
+from gatecrew.pipeline.entries import Adoption, Code, Export
 from gatecrew.pipeline.workflows import Workflow
 from gatecrew.runner.site import Site
+from gatecrew.settings.repository import RepositorySettings
+from gatecrew.stages.library import Library
 
 
-async def fresh(
-    site: Site, number: int, title: str, taken: Callable[[str], Awaitable[bool]]
-) -> tuple[str, Code]:
-    """A name that no branch, folder or earlier run has, and the code to start from."""
-    base = await site.tip(site.default_branch)
-    code = Code(tree=await site.mirror.tree_of(base), base=base, base_branch=site.default_branch)
+@dataclass(frozen=True)
+class Footing:
+    """The default branch, as a run that starts now finds it."""
+
+    code: Code
+    settings: RepositorySettings
+    library: Library
+
+    @classmethod
+    async def of(cls, site: Site) -> Self:
+        base = await site.tip(site.default_branch)
+        code = Code(tree=await site.mirror.tree_of(base), base=base, base_branch=site.default_branch)
+        settings = await site.settings(base)
+        return cls(code, settings, await site.library(base, settings))
+
+    @property
+    def export(self) -> Export:
+        return Export(**dict(self.settings.export))
+
+
+async def fresh_name(
+    site: Site, footing: Footing, number: int, title: str, taken: Callable[[str], Awaitable[bool]]
+) -> str:
+    """One that no branch, folder or earlier run has."""
     first = export.run_name(number, title)
     branches = await site.heads(f"{export.branch_of(first)}*")
     names = (first if attempt == 1 else f"{first}-{attempt}" for attempt in count(1))
     while True:
         name = next(names)
         branch = export.branch_of(name)
+        folder = export.folder_of(name, footing.export)
         if not (
-            branch in branches or await site.mirror.files(base, export.folder_of(name)) or await taken(branch)
+            branch in branches or await site.mirror.files(footing.code.base, folder) or await taken(branch)
         ):
-            return name, code
+            return name
 
 
-async def adopt(site: Site, name: str, base_branch: str, workflow: Workflow) -> tuple[Adoption, Code]:
+async def adopt(
+    site: Site, name: str, base_branch: str, workflow: Workflow, where: Export
+) -> tuple[Adoption, Code]:
     """The branch's documents and code. Anyone who can push may have edited them, so they prove nothing."""
     commit = await site.tip(export.branch_of(name))
     named = {stage.file: stage.name for stage in workflow.stages if stage.file}
-    files = await site.mirror.read_many(commit, await site.mirror.files(commit, export.folder_of(name)))
+    files = await site.mirror.read_many(
+        commit, await site.mirror.files(commit, export.folder_of(name, where))
+    )
     read = (
-        export.read_back(name, path, data.decode(errors="replace"), named)
+        export.read_back(name, where, path, data.decode(errors="replace"), named)
         for path, data in sorted(files.items())
     )
     documents = tuple(document for document in read if document)

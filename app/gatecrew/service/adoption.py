@@ -9,6 +9,7 @@ from gatecrew.pipeline.names import BRANCH_PREFIX
 from gatecrew.runner import starting
 from gatecrew.service import labels
 from gatecrew.service.desk import Desk
+from gatecrew.stages.library import DEFAULT
 from gatecrew.store.inbox import Reply
 
 
@@ -19,7 +20,7 @@ async def take_up(desk: Desk, command: Command, reply: Reply) -> bool:
     if found is None:
         triggers = [] if command.on_pull else await labels.triggers(desk, command.number)
         if triggers and command.task:
-            await labels.begin(desk, command.number, command.task, command.sender, triggers, reply)
+            await labels.begin(desk, labels.Wish.of(command, command.task, triggers), reply)
         return bool(triggers and command.task)
 
     name, pull = found
@@ -27,10 +28,12 @@ async def take_up(desk: Desk, command: Command, reply: Reply) -> bool:
     issue, triggers = await place.api.issue(number), await labels.triggers(desk, number)
     if issue.state != "open" or await desk.run(number):
         return False
-    workflow = labels.workflow_for(triggers)
-    adoption, code = await starting.adopt(
-        place.site, name, pull.base_ref if pull else place.site.default_branch, workflow
-    )
+    footing = await starting.Footing.of(place.site)
+    workflow = footing.library.named(labels.named_in(triggers) or DEFAULT)
+    if workflow.delivers != "pull":
+        workflow = footing.library.named(DEFAULT)
+    base_branch = pull.base_ref if pull else place.site.default_branch
+    adoption, code = await starting.adopt(place.site, name, base_branch, workflow, footing.export)
     started = Started(
         # The issue may have been edited since it was labelled, so the brief on the branch stands in for it.
         task=Task(
@@ -47,6 +50,7 @@ async def take_up(desk: Desk, command: Command, reply: Reply) -> bool:
         flags=() if adoption.has_code else ("run.adopted",),
         adopted=adoption,
         note=command.text,
+        export=footing.export,
     )
     packs = await place.site.packed(code.tree, code.base)
     await desk.ledgers.start(desk.repository, started, packs, desk.settles(reply))
@@ -56,7 +60,7 @@ async def take_up(desk: Desk, command: Command, reply: Reply) -> bool:
 async def _of_pull(place: Place, number: int) -> tuple[str, Pull | None] | None:
     pull = await place.api.pull(number)
     name = pull.head_ref.removeprefix(BRANCH_PREFIX)
-    ours = pull.author == place.login and pull.head_ref.startswith(BRANCH_PREFIX) and export.number_of(name)
+    ours = pull.author == place.login and export.is_run_branch(pull.head_ref)
     return (name, pull) if ours and pull.state == "open" else None
 
 

@@ -1,39 +1,44 @@
-"""What each command does to a run."""
+"""Who may give a command, and which part of the service obeys it."""
 
-import re
 from functools import partial
 
-from gatecrew.github.errors import Gone, is_passing
-from gatecrew.github.place import Place
-from gatecrew.github.publisher import find_gate_comment
+from gatecrew.github.errors import is_passing
+from gatecrew.github.watch import cancel
+from gatecrew.handlers.check_run import RERUN
 from gatecrew.handlers.commands import help_table
 from gatecrew.pipeline import names
-from gatecrew.pipeline.decisions import Refusal, decide
+from gatecrew.pipeline.decisions import Refusal
 from gatecrew.pipeline.entries import Cancelled
-from gatecrew.pipeline.gates import Choice
-from gatecrew.pipeline.intents import Command
+from gatecrew.pipeline.intents import Clicked, Command, CommandName
 from gatecrew.pipeline.state import State
+from gatecrew.pipeline.terms import EVIDENCE
 from gatecrew.pipeline.value import Problem
 from gatecrew.render import views
-from gatecrew.render.visible import visible
+from gatecrew.service import asides, deciding, labels, pulls, revising
 from gatecrew.service.adoption import take_up
-from gatecrew.service.desk import Desk, may_write
+from gatecrew.service.desk import DONE, Desk
 from gatecrew.store.inbox import Reply
 from gatecrew.store.runs import Run
 
-_DONE = Reply(reaction="+1")
-_COMMENT_LINK = re.compile(r"https?://\S+#issuecomment-(\d{1,18})")
-_LINKS = 10
+_BUTTONS: dict[str, CommandName] = {
+    "approve": "approve",
+    "retry": "retry",
+    "review": "review",
+    RERUN: "review",
+}
+# With broken settings, nobody knows whose `/approve` this is. These are safe either way.
+_SAFE = ("cancel", "status", "help", "override")
 
 
 async def commanded(desk: Desk, command: Command) -> Reply | None:
+    if command.implied:
+        return await _implied(desk, command)
     bare_allowed = await _takes_bare_commands(desk) if command.bare else True
     if bare_allowed is False:
         return None
-    if not await may_write(desk.api, command.sender):
+    if not await desk.may_write(command.sender):
         return desk.needs_write_access(command.sender)
-    # With broken settings, nobody knows whose `/approve` this is. Stopping and asking are safe either way.
-    if isinstance(bare_allowed, Problem) and command.kind not in ("cancel", "status", "help"):
+    if isinstance(bare_allowed, Problem) and command.kind not in _SAFE:
         raise bare_allowed
     return await _obey(desk, command)
 
@@ -48,79 +53,100 @@ async def _takes_bare_commands(desk: Desk) -> bool | Problem:
         return problem
 
 
-async def _obey(desk: Desk, command: Command) -> Reply:
-    if command.kind == "unclear":
-        return desk.say(command.text)
-    if command.kind == "help":
-        return desk.say(help_table())
+async def _implied(desk: Desk, command: Command) -> Reply | None:
+    """A review speaks to the crew only on the crew's own pull request."""
     run = await desk.run(command.number)
-    if run is None:
-        if command.kind == "retry" and await take_up(desk, command, _DONE):
-            return _DONE
-        return desk.say(f"There is no run here. The label `{names.TRIGGER}` on an open issue starts one.")
-    if command.kind == "status":
-        return desk.say(views.status(await desk.ledgers.state(run.id)))
-    if command.kind == "cancel":
-        outcome = await desk.ledgers.update(
-            run.id, partial(_cancelled, command), alongside=desk.settles(_DONE)
-        )
-        return desk.say(outcome.text) if isinstance(outcome, Refusal) else _DONE
-    return await _decide(desk, run, command, command.kind)
-
-
-def _cancelled(command: Command, state: State) -> Cancelled | Refusal:
-    if state.over:
-        return Refusal("This run has already ended.")
-    return Cancelled(reason=f"{command.sender} cancelled it", asked_at=command.source.at)
-
-
-async def _decide(desk: Desk, run: Run, command: Command, choice: Choice) -> Reply:
-    place = await desk.place()
-    await place.catch_up(run, desk.ledgers)
-    state = await desk.ledgers.state(run.id)
-    if choice == "retry" and state.cancelled and (obstacle := await _obstacle(desk, place, run, state)):
-        return desk.say(obstacle)
-    if not await find_gate_comment(place, run, desk.ledgers):
-        await desk.runs.look_again(run.id)  # perhaps GitHub refused the comment, and will take it now
-    words = await _with_adopted(place, command, state) if choice == "answer" else command.text
-    decision = partial(
-        decide, choice=choice, by=command.sender, text=words, named=command.gate, source=command.source
-    )
-    outcome = await desk.ledgers.update(run.id, decision, alongside=desk.settles(_DONE))
-    return desk.say(outcome.text) if isinstance(outcome, Refusal) else _DONE
-
-
-async def _obstacle(desk: Desk, place: Place, run: Run, state: State) -> str:
-    anew = "or take the label off and put it on again for a new run"
-    if (latest := await desk.run(state.started.number)) and latest.id != run.id:
-        return f"A newer run of #{state.started.number} has taken this one's place."
-    if state.head and run.branch not in await place.site.heads(run.branch):
-        return f"The run's branch is gone. Restore it and `/retry`, {anew}."
-    if state.pull and (await place.api.pull(state.pull)).state != "open":
-        return f"#{state.pull} is closed. Reopen it and `/retry`, {anew}."
+    if not (run and run.live and run.delivers == "pull" and await desk.may_write(command.sender)):
+        return None
+    if command.kind == "revise":
+        return await revising.revise(desk, run, command, None)
+    gate = (await desk.ledgers.state(run.id)).open_gate
     return (
-        ""
-        if await place.issue_is_open(state)
-        else f"#{state.started.number} is closed. Reopen it and `/retry`."
+        await deciding.decide_gate(desk, run, command, "approve", None)
+        if gate and gate.name == command.gate
+        else None
     )
 
 
-async def _with_adopted(place: Place, command: Command, state: State) -> str:
-    """The answer, and each comment that it links to, as that comment stood when the link was given."""
-    parts = [command.text]
-    linked = list(dict.fromkeys(_COMMENT_LINK.findall(command.text)))
-    if len(linked) > _LINKS:
-        raise Problem(f"An answer can adopt at most {_LINKS} comments.")
-    for number in linked:
-        try:
-            comment = await place.api.comment(int(number))
-        except Gone:
-            comment = None
-        if comment is None or comment.number not in (state.started.number, state.pull):
-            raise Problem(
-                "That link is not to a comment on this issue or its pull request. Quote it instead."
-            )
-        if comment.updated_at >= command.source.at and comment.updated_at != comment.created_at:
-            raise Problem("The linked comment was edited after you linked to it. Read it, and answer again.")
-        parts.append(f"The linked comment, by {comment.author}:\n\n{visible(comment.body)}")
-    return "\n\n".join(parts)
+async def clicked(desk: Desk, click: Clicked) -> Reply | None:
+    runs = await desk.runs.about(desk.repository.id, commit=click.source.commit)
+    run = next((run for run in reversed(runs) if run.pull and click.run in ("", run.id)), None)
+    if not (run and click.button in _BUTTONS and await desk.may_write(click.sender)):
+        return None
+    command = Command(
+        kind=_BUTTONS[click.button],
+        number=run.pull,
+        sender=click.sender,
+        source=click.source,
+        names=(EVIDENCE,) if click.check == EVIDENCE else (),
+    )
+    try:
+        reply = await _on_run(desk, run, command, None)
+    except Problem as problem:
+        if is_passing(problem):
+            raise
+        reply = desk.sorry(problem, "press it again")
+    return reply and reply.model_copy(update={"number": run.pull})
+
+
+async def _obey(desk: Desk, command: Command) -> Reply | None:
+    match command.kind:
+        case "unclear":
+            return desk.say(command.text)
+        case "help":
+            return desk.say(help_table())
+        case "start":
+            return await labels.started(desk, command)
+        case "ask":
+            return await asides.ask(desk, command)
+        case "delegate":
+            return await asides.delegate(desk, command)
+    return await _on_latest_run(desk, command)
+
+
+async def _on_latest_run(desk: Desk, command: Command) -> Reply | None:
+    run = await desk.run(command.number)
+    if command.kind == "cancel":
+        return await _cancel(desk, run, command)
+    if run is None and command.kind == "retry" and await take_up(desk, command, DONE):
+        return DONE
+    if run is None and command.on_pull and command.kind in ("review", "revise", "override", "retry"):
+        pull = await desk.api.pull(command.number)
+        run = await pulls.follow(desk, pull) if pull.state == "open" else None
+        if run and command.kind in ("review", "retry"):
+            return await deciding.first_review(desk, run, command)
+    if run is None:
+        way = (
+            "`/review` checks an open pull request"
+            if command.on_pull
+            else f"The label `{names.TRIGGER}` on an open issue starts one"
+        )
+        return desk.say(f"There is no run here. {way}.")
+    return await _on_run(desk, run, command, DONE)
+
+
+async def _on_run(desk: Desk, run: Run, command: Command, done: Reply | None) -> Reply | None:
+    match command.kind:
+        case "revise":
+            return await revising.revise(desk, run, command, done)
+        case "review":
+            return await deciding.review(desk, run, command, done)
+        case "override":
+            return await deciding.overrule(desk, run, command)
+        case "approve" | "reject" | "manual" | "answer" | "retry" as choice:
+            return await deciding.decide_gate(desk, run, command, choice, done)
+    return desk.say(views.status(await desk.ledgers.state(run.id)))
+
+
+async def _cancel(desk: Desk, run: Run | None, command: Command) -> Reply | None:
+    entry = Cancelled(reason=f"{command.sender} cancelled it", asked_at=command.source.at)
+    others = await desk.runs.asides(desk.repository.id, command.number)
+    for other in others:
+        await cancel(other, desk.ledgers, entry)
+    if run is None or (others and not run.live):
+        return DONE if others else desk.say("There is no run here.")
+    return await desk.record(run, partial(_cancelled, entry), DONE)
+
+
+def _cancelled(entry: Cancelled, state: State) -> Cancelled | Refusal:
+    return entry if state.live else Refusal("This run has already ended.")

@@ -1,30 +1,52 @@
 """What is at hand while one letter from the inbox is handled."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from gatecrew.github.api import RepositoryApi
 from gatecrew.github.place import Place, Places
+from gatecrew.github.watch import Watch
+from gatecrew.pipeline.decisions import Refusal
 from gatecrew.pipeline.intents import Repository
+from gatecrew.pipeline.state import State
+from gatecrew.pipeline.value import Problem
 from gatecrew.render import text
+from gatecrew.render.markdown import notice
 from gatecrew.store.inbox import Letter, Reply, handled
 from gatecrew.store.ledgers import Alongside, Ledgers
 from gatecrew.store.runs import Run, Runs
 
+DONE = Reply(reaction="+1")
 
-@dataclass(frozen=True)
+
+@dataclass
 class Desk:
     letter: Letter
     repository: Repository
     places: Places
     ledgers: Ledgers
     runs: Runs
+    moved: Callable[[str], None]
+    _place: Place | None = None
 
     @property
     def api(self) -> RepositoryApi:
         return self.places.app.repository(self.repository)
 
     async def place(self) -> Place:
-        return await self.places.open(self.repository)
+        self._place = self._place or await self.places.open(self.repository)
+        return self._place
+
+    async def watch(self, run: Run) -> Watch:
+        return Watch(run, await self.place(), self.ledgers, self.runs)
+
+    async def may_write(self, login: str) -> bool:
+        return await (await self.place()).forum.may_write(login)
+
+    async def record(self, run: Run, decide: Callable[[State], object], reply: Reply | None) -> Reply | None:
+        """Appends what `decide` makes of the run's latest state. Gives the reply, or the refusal."""
+        outcome = await self.ledgers.update(run.id, decide, alongside=self.settles(reply))
+        return self.say(outcome.text) if isinstance(outcome, Refusal) else reply
 
     async def run(self, number: int) -> Run | None:
         """The latest run of an issue or pull request."""
@@ -37,6 +59,9 @@ class Desk:
     def say(self, markdown: str) -> Reply:
         return Reply(text=markdown, key=f"reply {self.letter.key}")
 
+    def sorry(self, problem: Problem, again: str) -> Reply:
+        return self.say(apology(str(problem), again))
+
     def needs_write_access(self, login: str) -> Reply:
         """Said once to each person on each issue, so that nobody can use up the App's writes."""
         return Reply(
@@ -46,6 +71,5 @@ class Desk:
         )
 
 
-async def may_write(api: RepositoryApi, login: str) -> bool:
-    """Asked of GitHub each time. Neither a label nor `author_association` shows it."""
-    return bool(login) and await api.permission(login) in ("admin", "write")
+def apology(cause: str, again: str) -> str:
+    return f"I did nothing. {notice(cause)}\n\nWhen that is put right, {again}."

@@ -8,14 +8,15 @@ import structlog
 
 from gatecrew.github import marked
 from gatecrew.github.errors import Gone, is_passing
-from gatecrew.github.place import Places, cancel
+from gatecrew.github.place import Places
+from gatecrew.github.watch import cancel
 from gatecrew.pipeline.entries import Cancelled
-from gatecrew.pipeline.intents import Changed, Command, Removed, Start, Unlabelled
+from gatecrew.pipeline.intents import Changed, Clicked, Command, Queued, Removed, Start, Unlabelled
 from gatecrew.pipeline.value import Problem
-from gatecrew.render.markdown import notice
-from gatecrew.service import labels
-from gatecrew.service.commands import commanded
-from gatecrew.service.desk import Desk
+from gatecrew.service import labels, pulls
+from gatecrew.service.changes import changed
+from gatecrew.service.commands import clicked, commanded
+from gatecrew.service.desk import Desk, apology
 from gatecrew.store.inbox import Inbox, Letter, Phase, Reply
 from gatecrew.store.ledgers import Ledgers
 from gatecrew.store.runs import Runs
@@ -61,7 +62,7 @@ class Intake:
                     await self.inbox.handled(letter, _apology(letter, error))
                 else:
                     await self.inbox.finish(letter, phase)
-            if phase == "handle" and isinstance(letter.intent, Start | Command):
+            if phase == "handle" and isinstance(letter.intent, Start | Command | Clicked):
                 self.answered(subject)
 
     async def _handle(self, letter: Letter) -> None:
@@ -69,7 +70,7 @@ class Intake:
         if isinstance(intent, Removed):
             await self._removed(intent)
         elif letter.repository:
-            desk = Desk(letter, letter.repository, self.places, self.ledgers, self.runs)
+            desk = Desk(letter, letter.repository, self.places, self.ledgers, self.runs, self.moved)
             await self.runs.relocate(letter.repository)
             match intent:
                 case Start():
@@ -78,23 +79,13 @@ class Intake:
                     await labels.unlabelled(desk, intent)
                 case Command():
                     reply = await commanded(desk, intent)
+                case Clicked():
+                    reply = await clicked(desk, intent)
                 case Changed():
-                    await self._changed(desk, intent)
+                    await changed(desk, intent)
+                case Queued():
+                    await pulls.queued(desk, intent)
         await self.inbox.handled(letter, reply)
-
-    async def _changed(self, desk: Desk, changed: Changed) -> None:
-        runs = await self.runs.about(desk.repository.id, changed.number, changed.branch, changed.commit)
-        if not runs:
-            return
-        self.places.app.repository(desk.repository)
-        if changed.sender == (await self.places.app.identity()).login:
-            return
-        for run in runs:  # first, since the publisher checks a green run by itself, and never gives up
-            await self.runs.look_again(run.id)
-            self.moved(run.id)
-        place = await desk.place()
-        for run in runs:
-            await place.catch_up(run, self.ledgers)
 
     async def _removed(self, removed: Removed) -> None:
         for run in await self.runs.of_installation(removed.installation):
@@ -103,7 +94,7 @@ class Intake:
 
     async def _reply(self, letter: Letter) -> None:
         intent, reply = letter.intent, letter.reply
-        if letter.repository and reply and isinstance(intent, Start | Command):
+        if letter.repository and reply and isinstance(intent, Start | Command | Clicked):
             api = self.places.app.repository(letter.repository)
             reacted = (
                 isinstance(intent, Command)
@@ -112,7 +103,8 @@ class Intake:
             )
             if not reacted:
                 login, key = (await self.places.app.identity()).login, reply.key or f"reply {letter.key}"
-                await marked.comment_once(api, login, intent.number, key, reply.text or "Done.")
+                number = reply.number if isinstance(intent, Clicked) else intent.number
+                await marked.comment_once(api, login, number, key, reply.text or "Done.")
         await self.inbox.finish(letter, "reply")
 
 
@@ -125,6 +117,8 @@ def _worth_another_try(letter: Letter, error: Exception) -> bool:
 def _apology(letter: Letter, error: Exception) -> Reply | None:
     if isinstance(error, Gone) or not isinstance(letter.intent, Start | Command):
         return None
+    if isinstance(letter.intent, Command) and letter.intent.implied:
+        return None
     cause = (
         str(error)
         if isinstance(error, Problem)
@@ -135,4 +129,4 @@ def _apology(letter: Letter, error: Exception) -> Reply | None:
     key = (
         f"label {letter.intent.at.isoformat()}" if isinstance(letter.intent, Start) else f"reply {letter.key}"
     )
-    return Reply(text=f"I did nothing. {notice(cause)}\n\nWhen that is put right, {again}.", key=key)
+    return Reply(text=apology(cause, again), key=key)

@@ -1,37 +1,77 @@
-"""What a trigger label does: start a run, or by its removal end one."""
+"""What a trigger label, or `/start`, does: start a run, or by the label's removal end one."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
+from typing import Self
 
-from gatecrew.github.place import Place, cancel
+from gatecrew.github.watch import cancel
 from gatecrew.pipeline import names
 from gatecrew.pipeline.entries import Cancelled, Flagged, Started
-from gatecrew.pipeline.intents import Start, Task, Unlabelled
+from gatecrew.pipeline.fold import still_choosing
+from gatecrew.pipeline.intents import Command, Start, Task, Unlabelled
 from gatecrew.pipeline.state import State
-from gatecrew.pipeline.workflows import Workflow
+from gatecrew.pipeline.workflows import CHOOSING, Workflow
+from gatecrew.render import text
 from gatecrew.runner import starting
-from gatecrew.service.desk import Desk, may_write
-from gatecrew.stages import library
+from gatecrew.service.desk import DONE, Desk
+from gatecrew.stages.library import DEFAULT
 from gatecrew.store.inbox import Reply
 from gatecrew.store.runs import Run
 
 
+@dataclass(frozen=True)
+class Wish:
+    """For a run on an issue."""
+
+    number: int
+    task: Task
+    by: str
+    at: datetime
+    labels: Sequence[str]
+    named: str = ""
+    note: str = ""
+
+    @classmethod
+    def of(cls, command: Command, task: Task, labels: Sequence[str]) -> Self:
+        named = command.names[0] if command.kind == "start" and command.names else ""
+        return cls(command.number, task, command.sender, command.source.at, labels, named, command.text)
+
+
 async def labelled(desk: Desk, start: Start) -> Reply | None:
-    labels = await triggers(desk, start.number)
-    if start.label.casefold() not in labels:
+    labels, label = await triggers(desk, start.number), start.label.casefold()
+    if label not in labels:
         return None
-    if not await may_write(desk.api, start.sender):
+    if not await desk.may_write(start.sender):
         return desk.needs_write_access(start.sender)
     if run := await desk.run(start.number):
         state = await desk.ledgers.state(run.id)
-        if not state.over:
-            return (
-                await _plan_wanted(desk, run, state) if start.label.casefold() == names.PLAN_LABEL else None
+        if state.live:
+            return await (
+                _plan_wanted(desk, run, state) if label == names.PLAN_LABEL else _renamed(desk, run, label)
             )
-        if state.cancelled and state.cancelled.asked_at and start.at < state.cancelled.asked_at:
+        cancelled_at = state.cancelled.asked_at if state.cancelled else None
+        started_at = None if state.over else state.started.asked_at
+        if (cancelled_at and start.at < cancelled_at) or (started_at and start.at <= started_at):
             return None
-    await begin(desk, start.number, start.task, start.sender, labels)
+    await begin(desk, Wish(start.number, start.task, start.sender, start.at, labels, named_in([label])))
     return None
+
+
+async def started(desk: Desk, command: Command) -> Reply:
+    if command.task is None:
+        return desk.say("`/start` is for issues. On a pull request, use `/review` or `/revise`.")
+    if refusal := await in_the_way(desk, command.number):
+        return desk.say(refusal)
+    await begin(desk, Wish.of(command, command.task, await triggers(desk, command.number)), DONE)
+    return DONE
+
+
+async def in_the_way(desk: Desk, number: int) -> str:
+    if (run := await desk.run(number)) and run.live:
+        return "A run is already under way here. `/cancel` it first, or `/revise` its pull request."
+    return "" if (await desk.api.issue(number)).state == "open" else "This issue is closed. Reopen it first."
 
 
 async def _plan_wanted(desk: Desk, run: Run, state: State) -> Reply | None:
@@ -39,9 +79,27 @@ async def _plan_wanted(desk: Desk, run: Run, state: State) -> Reply | None:
         return None
     await desk.ledgers.append(run.id, Flagged(flag="run.plan"))
     state = await desk.ledgers.state(run.id)
-    if any("run.plan" in stage.when for stage in state.workflow.stages[state.cursor :]):
+    if any(
+        "run.plan" in stage.when or stage.gate == "plan" for stage in state.workflow.stages[state.cursor :]
+    ):
         return None
     return desk.say("The run is already past its plan. `/cancel` stops it, if the plan must be read first.")
+
+
+async def _renamed(desk: Desk, run: Run, label: str) -> Reply | None:
+    """A named workflow beats the plain label, for as long as nothing is built on the tech lead's choice."""
+    name, state = named_in([label]), await desk.ledgers.state(run.id)
+    if not name or (name == state.workflow.name and CHOOSING not in state.flags):
+        return None
+    if still_choosing(state):
+        footing = await starting.Footing.of((await desk.place()).site)
+        await desk.ledgers.append(run.id, Flagged(workflow=footing.library.named(name)))
+    following = (await desk.ledgers.state(run.id)).workflow.name
+    if following == name:
+        return None
+    return desk.say(
+        f"The run is following {text.code(following)}. To change that, `/cancel` it, and `/start` another."
+    )
 
 
 async def unlabelled(desk: Desk, intent: Unlabelled) -> None:
@@ -58,28 +116,42 @@ async def triggers(desk: Desk, number: int) -> list[str]:
     return [label.casefold() for label in issue.labels if names.is_trigger(label) and issue.state == "open"]
 
 
-def workflow_for(labels: Sequence[str]) -> Workflow:
-    named = [
-        name for label in labels if label != names.PLAN_LABEL and (name := label.partition(":")[2].strip())
-    ]
-    return library.workflow(min(named, default=library.DEFAULT))
+def named_in(labels: Sequence[str], but: Sequence[str] = ()) -> str:
+    named = (label.partition(":")[2].strip() for label in labels if label != names.PLAN_LABEL)
+    return min((name for name in named if name and name not in but), default="")
 
 
-async def begin(
-    desk: Desk, number: int, task: Task, by: str, labels: Sequence[str], reply: Reply | None = None
-) -> None:
-    workflow, place = workflow_for(labels), await desk.place()
-    name, code = await starting.fresh(place.site, number, task.title, partial(_taken, desk, place))
+async def begin(desk: Desk, wish: Wish, reply: Reply | None = None, workflow: Workflow | None = None) -> None:
+    place = await desk.place()
+    footing = await starting.Footing.of(place.site)
+    # The label of a workflow that has given its comment may still be on the issue.
+    earlier = [await desk.ledgers.state(run.id) for run in await desk.runs.about(place.id, wish.number)]
+    named = wish.named or named_in(
+        wish.labels, [each.workflow.name for each in earlier if not (each.live or each.over)]
+    )
     known = {
-        "run.plan": names.PLAN_LABEL in labels,
-        "run.outsider": not await may_write(desk.api, task.author),
+        "run.plan": names.PLAN_LABEL in wish.labels,
+        "run.outsider": not await desk.may_write(wish.task.author),
+        CHOOSING: not (named or workflow),
     }
-    flags = tuple(flag for flag, holds in known.items() if holds)
-    started = Started(task=task, workflow=workflow, by=by, number=number, name=name, code=code, flags=flags)
+    started = Started(
+        task=wish.task,
+        workflow=workflow or footing.library.named(named or DEFAULT),
+        by=wish.by,
+        number=wish.number,
+        name=await starting.fresh_name(
+            place.site, footing, wish.number, wish.task.title, partial(_taken, desk)
+        ),
+        code=footing.code,
+        flags=tuple(flag for flag, holds in known.items() if holds),
+        note=wish.note,
+        export=footing.export,
+        asked_at=wish.at,
+    )
     await desk.ledgers.start(desk.repository, started, alongside=desk.settles(reply))
 
 
-async def _taken(desk: Desk, place: Place, branch: str) -> bool:
+async def _taken(desk: Desk, branch: str) -> bool:
     return bool(
-        await desk.runs.about(desk.repository.id, branch=branch) or await place.api.pulls_for_branch(branch)
+        await desk.runs.about(desk.repository.id, branch=branch) or await desk.api.pulls_for_branch(branch)
     )

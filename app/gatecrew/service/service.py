@@ -14,13 +14,16 @@ from gatecrew.agents.assignment import Player
 from gatecrew.github.ci import watch_ci
 from gatecrew.github.client import GitHubApp
 from gatecrew.github.errors import Gone, is_refusal
-from gatecrew.github.place import Places, cancel
-from gatecrew.github.publisher import Interrupted, Publisher, hold_up
+from gatecrew.github.place import Places
+from gatecrew.github.publishing.board import Interrupted, hold_up
+from gatecrew.github.publishing.publisher import publish
+from gatecrew.github.watch import Watch, cancel
 from gatecrew.pipeline.entries import Cancelled, Failure
 from gatecrew.pipeline.steps import Step
 from gatecrew.pipeline.value import Problem
 from gatecrew.runner.advance import advance
 from gatecrew.runner.crew import Crew, end_step
+from gatecrew.runner.family import Family, hand_down
 from gatecrew.runner.site import Site
 from gatecrew.service.intake import LOST_ACCESS, Intake, back_off
 from gatecrew.service.queues import Queues
@@ -119,6 +122,8 @@ class Service:
 
     async def _advance(self, run_id: str) -> None:
         if run := await self.runs.get(run_id):
+            if not run.parent:
+                await hand_down(run, self.ledgers, self.runs)
             running, state = await self._queues.steps(run.id), await self.ledgers.state(run.id)
             busy = await advance(
                 state, running, partial(self._start, run), partial(self._queues.stop_step, run.id)
@@ -143,7 +148,7 @@ class Service:
         if run is None or run.publish_at is None or run.publish_at > time.time():
             return
         try:
-            await self.runs.done(run, "publish", await self._show(run))
+            await self.runs.done(run, "publish", None if run.delivers == "work" else await self._show(run))
         except Exception as error:
             if not isinstance(error, Problem):
                 log.exception("publishing failed", run=run.id)
@@ -151,8 +156,8 @@ class Service:
                 "not published", repository=run.repository.full_name, branch=run.branch, cause=str(error)
             )
             if is_refusal(error):
-                over = (await self.ledgers.state(run.id)).over
-                await self.runs.done(run, "publish", None if over else _REFUSED_SECONDS)
+                live = (await self.ledgers.state(run.id)).live
+                await self.runs.done(run, "publish", _REFUSED_SECONDS if live else None)
                 return
             if run.publish_failures == _PUBLISH_TRIES:
                 await hold_up(run, self.ledgers, f"GitHub could not be brought up to date. {error}")
@@ -166,17 +171,18 @@ class Service:
             await cancel(run, self.ledgers, Cancelled(reason=LOST_ACCESS))
             raise
         waits = [_SETTLE_SECONDS if run.publish_failures else None, await watch_ci(run, place, self.ledgers)]
+        if not run.parent:
+            waits.append(await Family(run, place.site, self.ledgers, self.runs, self._crew.caps).tend())
         while True:
-            publisher = Publisher(run, place, self.ledgers, self.runs)
             try:
-                await publisher.publish()
+                board = await publish(Watch(run, place, self.ledgers, self.runs))
             except Interrupted:
                 waits.append(_SETTLE_SECONDS)
-            else:
-                # The other pull request can move off the head with no delivery that names this run.
-                return min(
-                    filter(None, [*waits, _SHARED_SECONDS if publisher.shared else None]), default=None
-                )
+                continue
+            if board.held_back:
+                # The other pull request can move on with no delivery that names this run.
+                waits.append(_SHARED_SECONDS if board.held_back.conclusion else _SETTLE_SECONDS)
+            return min(filter(None, waits), default=None)
 
 
 @asynccontextmanager

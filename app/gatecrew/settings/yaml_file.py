@@ -28,24 +28,18 @@ def read(model: type[_Model], *files: tuple[str, bytes]) -> _Model:
 
     Every scalar reaches the model as the text that was typed, so `3.10` and `007` stay as they are.
     """
-    settings = model()
     values: object = {}
+    settings, document = None, _Document("", "")
     for name, data in files:
-        text = _decode(data, name)
-        root = _compose(text, name)
-        if root is None or _is_empty(root):
-            continue
-        document = _Document(name, text)
-        values = overlay(model, values, document.value(root, ()))
-        try:
-            settings = model.model_validate(values)
-        except ValidationError as error:
-            faults = (f"{name}, line {document.line(it)}: {explain(model, it)}" for it in error.errors()[:10])
-            raise Problem("\n".join(dict.fromkeys(faults))) from None
-    return settings
+        text = decode(data, name)
+        root, document = _compose(text, name), _Document(name, text)
+        if root is not None and not _is_empty(root):
+            values = overlay(model, values, document.value(root, ()))
+            settings = document.validated(model, values)
+    return settings or document.validated(model, {})
 
 
-def _decode(data: bytes, name: str) -> str:
+def decode(data: bytes, name: str) -> str:
     if len(data) > LARGEST:
         raise Problem(f"{name} is larger than {LARGEST // 1024} KB. Shorten it.")
     text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", errors="surrogateescape").read()
@@ -88,6 +82,15 @@ class _Document:
         self._text = text
         self._lines: dict[Place, int] = {}
         self._count = 0
+
+    def validated(self, model: type[_Model], values: object) -> _Model:
+        try:
+            return model.model_validate(values)
+        except ValidationError as error:
+            faults = (
+                f"{self._name}, line {self.line(it)}: {explain(model, it)}" for it in error.errors()[:10]
+            )
+            raise Problem("\n".join(dict.fromkeys(faults))) from None
 
     def value(self, node: Node, place: Place) -> object:
         self._lines.setdefault(place, node.start_mark.line + 1)

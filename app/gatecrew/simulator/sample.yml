@@ -113,18 +113,21 @@ rounds:
       The first test accepted any total from 5000 up, so it passed with the bug still there. The new tests
       state the exact total on each side of the threshold, and that showed the second comparison in `total`.
 
+choice: {workflow: feature, why: "The rule is written twice, so the fix needs a short spec."}
+ruling: {refuted: false, why: "I ran the input, and it fails as described."}
+reply: {concern: The change is not yet as it should be., reply: Done as you asked., changed: true}
+
 answers:
+  refute:
+    headline: I tried each finding.
+    document: See the rulings.
   brief:
     headline: Orders of exactly $50 should ship free, as the banner says.
     document: |
       ## Problem
 
       A basket of exactly 5000 cents is charged 495 for shipping, though the banner says "from $50".
-
-      ## Done when
-
-      - `total([2000, 3000])` is 5000.
-      - A basket of 4999 still pays shipping.
+    criteria: ["`total([2000, 3000])` is 5000.", A basket of 4999 still pays shipping.]
     unclear: false
     risky: false
     user_facing: false

@@ -1,75 +1,88 @@
 """Gathers what an agent is told."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
 from gatecrew.agents.briefing import Briefing
+from gatecrew.agents.ground import ground, telling_paths
 from gatecrew.agents.wording import phrase
 from gatecrew.pipeline import export
-from gatecrew.pipeline.findings import is_weakness
+from gatecrew.pipeline.findings import merged
 from gatecrew.pipeline.intents import Task
-from gatecrew.pipeline.state import Done, State
-from gatecrew.pipeline.verdicts import EVIDENCE, standings
+from gatecrew.pipeline.standings import standings
+from gatecrew.pipeline.state import State
+from gatecrew.pipeline.terms import EVIDENCE
+from gatecrew.render.iterations import table
 from gatecrew.render.markdown import fill
 from gatecrew.stages.job import Job
-from gatecrew.workspace.mirror import FileChange
+from gatecrew.stages.reading import Reading, TooLarge, read_change
 
 CONTEXT = ("AGENTS.md", "CLAUDE.md", ".github/copilot-instructions.md", "docs/roadmap.md")
 CONTEXT_FOLDERS = (".github/shared", "docs/icp")
 FILE_BYTES = 250_000
-DIFF_FILE_BYTES = 2_000_000
+_NAMED_FILES = 200
 
 
-async def briefing(job: Job, tree: str, paths: Sequence[str], writes: str) -> Briefing:
-    state = job.state
+async def briefing(job: Job, tree: str, writes: str = "") -> Briefing:
+    """With as much of the diff as one prompt holds."""
+    state, paths = job.state, await job.mirror.files(tree)
+    record = state.started.export.folder
     common = Briefing(
         task=Task(title="", body=""),
         context=await _context(job),
-        paths=[path for path in paths if not path.startswith(f"{export.FOLDER}/")],
+        paths=[path for path in paths if not export.is_record(record, path)],
         commands=job.bench.commands,
         feedback=_feedback(job),
         writes=writes,
     )
     if job.step.stage.blind:
         return common
-    diff, unread = await _change(job, tree)
+    diff, changed, unread = await _change(job, tree)
     evidence = standings(state, state.code).get(EVIDENCE)
+    measured = evidence.done if evidence and evidence.done not in state.feedback else None
     named = dict.fromkeys(
         path for done in reversed(state.history) for path in done.result.lists.get("files", ())
     )
+    touched = [*changed, *named]
+    telling = await job.mirror.read_many(
+        tree, await asyncio.to_thread(telling_paths, paths, touched), limit=FILE_BYTES
+    )
     return replace(
         common,
-        task=state.started.task,
+        task=state.task,
+        pictures=await job.forum.pictures(state.started.number, state.task.pictures),
+        ground=await asyncio.to_thread(ground, paths, telling, touched),
         # Once there is a diff, that is what an agent reads first.
         files={} if diff else await _texts(job, tree, sorted(named.keys() & paths, key=list(named).index)),
         documents=_documents(state),
         notes=state.notes,
         diff=diff,
-        unread=unread,
-        evidence=evidence.done.result.report if evidence and evidence.done not in state.feedback else "",
+        unread=named_few(unread),
+        evidence=measured.result.report if measured else "",
         round=job.step.round,
     )
 
 
-async def _change(job: Job, tree: str) -> tuple[str, list[str]]:
-    """The diff from the base, and the changed files that it leaves out."""
-    base = job.state.code.base
-    changes = await job.mirror.changes(base, tree)
-    unread = {change.path: reason for change in changes if (reason := _unreadable(change))}
-    if len(unread) == len(changes):
-        diff = ""
-    else:
-        readable = [change.path for change in changes if change.path not in unread]
-        diff = await job.mirror.diff(base, tree, readable if unread else None, context=8)
-    return diff, [f"{path} ({reason})" for path, reason in unread.items()]
+async def reading(job: Job, tree: str) -> Reading:
+    return await read_change(job.mirror, job.state.origin, tree, job.trusted, job.bench.settings, job.room)
 
 
-def _unreadable(change: FileChange) -> str:
-    if change.binary:
-        return f"binary, {change.status}"
-    if change.size > DIFF_FILE_BYTES:
-        return f"{change.size / 1e6:.0f} MB, {change.status}"
-    return ""
+async def _change(job: Job, tree: str) -> tuple[str, list[str], list[str]]:
+    """The first part of the diff, the changed files, and those that this part leaves out."""
+    try:
+        read = await reading(job, tree)
+    except TooLarge:
+        changed = [change.path for change in await job.mirror.changes(job.state.origin, tree)]
+        return "", changed, changed
+    changed = [path for part in read.parts for path in part.paths]
+    later = [path for part in read.parts[1:] for path in part.paths]
+    return read.parts[0].diff if read.parts else "", changed, [*later, *read.unread]
+
+
+def named_few(paths: Sequence[str]) -> list[str]:
+    more = len(paths) - _NAMED_FILES
+    return [*paths[:_NAMED_FILES], *([phrase("stage.more_files", count=more)] if more > 0 else [])]
 
 
 async def _context(job: Job) -> dict[str, str]:
@@ -87,31 +100,38 @@ async def _texts(job: Job, tree: str, paths: Sequence[str]) -> dict[str, str]:
 
 
 def _documents(state: State) -> list[tuple[str, str]]:
-    """The latest of what each agent wrote. It is the export's text, so it holds nothing that is withheld."""
-    authors = {stage.name for stage in state.workflow.stages if stage.agent}
+    """The latest of what each agent wrote. It is the record's text, so it holds nothing that is withheld."""
+    authors = {
+        stage.name for stage in state.workflow.stages if stage.agent or stage.spawn or stage.measure == "red"
+    }
+    authors |= {done.part for done in state.history if done.stage.chooses}
     latest = {document.part: document for document in state.documents if document.part in authors}
-    return [(export.title(document), export.body(document)) for document in latest.values()]
+    documents = [(export.title(document), export.body(document)) for document in latest.values()]
+    return [*documents, *([(phrase("stage.iterations"), table(state))] if state.iterations else [])]
 
 
 def _feedback(job: Job) -> list[str]:
     state = job.state
-    # An agent that sees nothing of the issue still needs to know what the host found before it.
-    told = state.feedback or (
-        state.history[-1:] if job.step.stage.blind and state.history[-1].stage.measure else ()
-    )
-    reasons = [state.reason, *(_told(done, job.public) for done in told)]
-    if job.state.draft:
-        reasons.append(phrase("stage.draft"))
-    return [reason for reason in reasons if reason]
-
-
-def _told(done: Done, public: bool) -> str:
-    if not done.stage.review:
-        return done.result.document or f"{done.result.headline}\n\n{done.result.detail}"
+    told = state.feedback
+    if job.step.stage.blind:
+        # It sees nothing of the issue or the change, but must know what the host found on the default branch.
+        told = tuple(done for done in state.history[-1:] if done.stage.measure == "suite")
+    reports = [
+        done.result.document or f"{done.result.headline}\n\n{done.result.detail}"
+        for done in told
+        if not done.stage.review
+    ]
     # What an agent is told can turn up in its report, so it hears of no weakness that may stay unfixed.
     findings = [
         finding
+        for done in told
         for finding in done.result.findings
-        if finding.blocks or not (public and is_weakness(done.part, finding))
+        if not finding.refuted and (finding.blocks or not (job.public and finding.is_weakness))
     ]
-    return fill("ledger/feedback.md", title=done.result.title, findings=findings) if findings else ""
+    reasons = [
+        state.reason,
+        *reports,
+        fill("ledger/findings.md", groups=merged(findings), named=True) if findings else "",
+        phrase("stage.draft") if state.draft else "",
+    ]
+    return [reason for reason in reasons if reason]

@@ -1,12 +1,50 @@
 """What every kind of stage is given."""
 
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
+from pydantic import BaseModel
+
+from gatecrew.agents.assignment import Assignment
+from gatecrew.agents.briefing import Briefing
+from gatecrew.agents.kinds import TaskKind
+from gatecrew.agents.wording import phrase
+from gatecrew.evidence import services
 from gatecrew.evidence.bench import Bench
+from gatecrew.pipeline.findings import Finding
 from gatecrew.pipeline.state import State
 from gatecrew.pipeline.steps import Step
+from gatecrew.pipeline.tickets import Ticket
+from gatecrew.pipeline.value import Problem
+from gatecrew.stages.library import Library
+from gatecrew.workspace.merging import Merge
 from gatecrew.workspace.mirror import Mirror
 from gatecrew.workspace.site import Workspace
+from gatecrew.workspace.worktree import WorkTree
+
+
+class Forum:
+    """Where people write about a run. A checkout on this machine has no such place."""
+
+    async def pictures(self, number: int, addresses: Sequence[str]) -> list[tuple[str, bytes]]:
+        return []
+
+    async def replies(self, state: State) -> Mapping[str, str]:
+        """What people have said to each finding, by its key."""
+        return {}
+
+    async def open_threads(self, pull: int) -> int:
+        """Those in which a person has written."""
+        return 0
+
+    async def issues(self) -> Mapping[int, str]:
+        """A line on each recent issue."""
+        return {}
+
+    async def sub_issues(self, parent: int, run: str, tickets: Sequence[Ticket]) -> list[int]:
+        """Each is made once, however often it is asked for."""
+        raise Problem("This workflow needs issues and pull requests, so it runs only in the App.")
 
 
 @dataclass(frozen=True)
@@ -17,11 +55,49 @@ class Job:
     trusted: str
     """The default branch's commit: settings, commands and context come from there alone."""
     bench: Bench
+    library: Library
+    defaults: Mapping[str, bytes]
+    """The owner's settings file."""
+    forum: Forum
     public: bool
+    play: Callable[[Assignment], Awaitable[BaseModel]]
+    room: int
+    """The characters of diff that one prompt holds."""
+    merge: Merge | None = None
+    """With one, the state's code is the merge, conflicts and all."""
 
     @property
     def mirror(self) -> Mirror:
         return self.workspace.mirror
 
+    def assignment(self, role: str, task: TaskKind, told: Briefing, worktree: WorkTree) -> Assignment:
+        """One that may write nothing, and whose every result is accepted."""
+        stage, parent, catalog = self.step.stage, self.state.started.parent, self.library.catalog
+        wanted = {name: each for suite in self.bench.suites for name, each in suite.project.services.items()}
+        return Assignment(
+            role=catalog.role(role),
+            task=task,
+            briefing=told,
+            tree=worktree,
+            refusal=lambda path: phrase("stage.read_only"),
+            set_up=partial(self.bench.set_up, worktree),
+            env=self.bench.env,
+            services=services.starting(wanted) if wanted else "",
+            tier="deep" if parent and parent.tries > 1 else None,
+            allow=stage.allow,
+            deny=stage.deny,
+            catalog=catalog,
+        )
+
     def title(self, name: str) -> str:
         return f"{name}, round {self.step.round}" if self.step.round and not self.step.stage.file else name
+
+
+@dataclass
+class CutShort(Exception):
+    """A step could not finish, and this much of its work is worth keeping."""
+
+    cause: Problem
+    tree: str = ""
+    parts_read: int = 0
+    findings: Sequence[Finding] = ()

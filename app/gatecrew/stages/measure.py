@@ -2,20 +2,50 @@
 
 from collections.abc import Mapping
 
-from gatecrew.evidence.engine import measure
-from gatecrew.pipeline.entries import Result
+from gatecrew.agents.catalog import FOLDER
+from gatecrew.evidence import secrets
+from gatecrew.evidence.bench import read_settings
+from gatecrew.evidence.engine import measure, try_tests
+from gatecrew.evidence.paths import kind_of
+from gatecrew.pipeline.entries import Code, Result
 from gatecrew.pipeline.evidence import Evidence
 from gatecrew.pipeline.state import State
 from gatecrew.pipeline.steps import Step
+from gatecrew.pipeline.value import Problem
 from gatecrew.render.evidence import report
 from gatecrew.render.markdown import fill
+from gatecrew.render.words import counted
+from gatecrew.settings import repository
+from gatecrew.stages import metric
 from gatecrew.stages.job import Job
+from gatecrew.stages.library import Library
+from gatecrew.workspace.mirror import Mirror
 
 WEAK_BELOW = 60
 
 
 async def measured(job: Job) -> Result:
-    return await (_suite(job) if job.step.stage.measure == "suite" else _change(job))
+    match job.step.stage.measure:
+        case "suite":
+            return await _suite(job)
+        case "red":
+            return await _red(job)
+        case "metric":
+            return await metric.measured(job)
+    return await _change(job)
+
+
+async def broken_settings(mirror: Mirror, code: Code, defaults: Mapping[str, bytes]) -> str:
+    """What is wrong with gatecrew's own files, if this code changes them. They govern only once merged."""
+    old, new = await mirror.entries(code.base), await mirror.entries(code.tree)
+    own = [*repository.PATHS, *await mirror.files(code.base, FOLDER), *await mirror.files(code.tree, FOLDER)]
+    if all(old.get(path) == new.get(path) for path in own):
+        return ""
+    try:
+        await Library.at(mirror, code.tree, (await read_settings(mirror, code.tree, defaults)).gate_before)
+    except Problem as problem:
+        return " ".join(str(problem).splitlines())
+    return ""
 
 
 def proposed_commands(state: State, step: Step) -> Mapping[str, str] | None:
@@ -27,10 +57,9 @@ def proposed_commands(state: State, step: Step) -> Mapping[str, str] | None:
 
 async def _suite(job: Job) -> Result:
     """Whether the default branch's tests run at all, before anything is spent on code."""
-    settings, proposed = job.bench.settings, proposed_commands(job.state, job.step)
+    proposed = proposed_commands(job.state, job.step)
     if fault := await job.bench.confirm():
-        # Commands that people wrote down are theirs to mend.
-        outcome = "error" if proposed or settings.commands.test or settings.projects else "undetected"
+        outcome = "error" if proposed or _commands_are_written(job) else "undetected"
         return Result(
             step=job.step.id,
             title="Baseline",
@@ -46,6 +75,48 @@ async def _suite(job: Job) -> Result:
     )
 
 
+def _commands_are_written(job: Job) -> bool:
+    """Commands that people wrote down are theirs to mend."""
+    return bool(job.bench.settings.commands.test or job.bench.settings.projects)
+
+
+async def _red(job: Job) -> Result:
+    """Lays the change's tests, and nothing else of it, over the old code."""
+    state, mirror = job.state, job.mirror
+    changes = await mirror.changes(state.origin, state.code.tree)
+    paths = [change.path for change in changes if kind_of(change.path, job.bench.settings) == "tests"]
+    tested = await mirror.overlay(await mirror.tree_of(state.origin), state.code.tree, paths)
+    trial = await try_tests(job.bench, state.origin, tested)
+    if trial.failing:
+        outcome, headline = (
+            "red",
+            f"The host saw {counted(len(trial.failing), 'new test')} fail on the old code.",
+        )
+    elif trial.problem:
+        outcome, headline = "unloadable" if trial.failures else "error", trial.problem
+    else:
+        outcome, headline = "green", "The host saw no new test fail on the old code."
+    # With no branch to hold them, the tests go into the report.
+    diff = (
+        await mirror.diff(state.origin, tested)
+        if trial.failing and state.workflow.delivers == "comment"
+        else ""
+    )
+    document = fill(
+        "ledger/red.md",
+        headline=headline,
+        failures=trial.failures[:3],
+        diff=secrets.redact(diff, secrets.in_text(diff)),
+    )
+    return Result(
+        step=job.step.id,
+        title=job.title("Failing tests"),
+        headline=headline,
+        document=document,
+        flags=(outcome,),
+    )
+
+
 async def _change(job: Job) -> Result:
     state = job.state
     # A stage that changed nothing leaves the measurement before it standing.
@@ -53,10 +124,15 @@ async def _change(job: Job) -> Result:
     repeated = (
         bool(earlier) and earlier[0].code == state.code and f"{earlier[0].stage.name}.gaps" in state.flags
     )
-    refactoring = any(flag.endswith(".refactoring") for flag in state.flags)
-    evidence = (earlier[0].result.evidence if repeated else None) or await measure(
-        job.bench, state.code.base, state.code.tree, refactoring=refactoring
-    )
+    # An experiment's proof is its metric. As in a refactoring, the old tests must hold.
+    refactoring = bool(state.iterations) or any(flag.endswith(".refactoring") for flag in state.flags)
+    if fault := await broken_settings(job.mirror, state.code, job.defaults):
+        evidence = Evidence(verdict="failed", headline=f"The change breaks gatecrew's settings. {fault}")
+    else:
+        evidence = (earlier[0].result.evidence if repeated else None) or await measure(
+            job.bench, state.origin, state.code.tree, refactoring=refactoring, quick=state.workflow.unattended
+        )
+    undetected = evidence.verdict == "error" and not _commands_are_written(job) and await job.bench.confirm()
     return Result(
         step=job.step.id,
         title=job.title("Evidence"),
@@ -64,7 +140,7 @@ async def _change(job: Job) -> Result:
         document="" if repeated else report(evidence),
         detail=report(evidence) if repeated else "",
         marks=evidence.marks,
-        flags=(evidence.verdict, *_remarks(evidence)),
+        flags=(evidence.verdict, *_remarks(evidence), *(["undetected"] if undetected else [])),
         evidence=evidence,
     )
 

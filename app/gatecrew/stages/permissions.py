@@ -2,20 +2,23 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from pathspec import GitIgnoreSpec
 
 from gatecrew.evidence.paths import kind_of
-from gatecrew.pipeline.export import FOLDER
+from gatecrew.pipeline.export import is_record
+from gatecrew.pipeline.names import EXPORT_FOLDER
 from gatecrew.settings.repository import PATH as SETTINGS_FILE
+from gatecrew.settings.repository import PATHS as SETTINGS_FILES
 from gatecrew.settings.repository import RepositorySettings
 
 Ruling = Literal["allowed", "protected", "refused"]
 
 # What decides how gatecrew behaves, and what runs with the repository's secrets on a push.
 PROTECTED = (
-    f"/{SETTINGS_FILE}",
+    *(f"/{path}" for path in SETTINGS_FILES),
     "/.github/gatecrew/",
     "/.github/workflows/",
     "/.github/actions/",
@@ -42,35 +45,35 @@ def _patterns(lines: Sequence[str]) -> GitIgnoreSpec:
 @dataclass(frozen=True)
 class Permissions:
     writes: tuple[str, ...]
+    """Each is a kind of file, or a pattern, which opens even what is protected."""
     settings: RepositorySettings
     existing: Collection[str]
-    named: GitIgnoreSpec
-    protected: GitIgnoreSpec
-    held: Collection[str]
+    held: Collection[str] = ()
+    record: str = EXPORT_FOLDER
+    frozen: Sequence[str] = ()
+    """Patterns of the files that an eval rests on."""
+    kept: Collection[str] = ()
+    """Files that may not be overwritten."""
+    conflicts: Collection[str] = ()
 
-    @classmethod
-    def of(
-        cls,
-        writes: tuple[str, ...],
-        settings: RepositorySettings,
-        existing: Collection[str],
-        held: Collection[str],
-    ) -> "Permissions":
-        """Each of `writes` is a kind of file, or a pattern, which opens even what is protected."""
-        named = _patterns([name for name in writes if name not in _IN_WORDS])
-        return cls(
-            writes, settings, existing, named, _patterns([*PROTECTED, *settings.protected_paths]), held
-        )
+    @cached_property
+    def _named(self) -> GitIgnoreSpec:
+        return _patterns([name for name in self.writes if name not in _IN_WORDS])
+
+    @cached_property
+    def _protected(self) -> GitIgnoreSpec:
+        return _patterns([*PROTECTED, *self.settings.protected_paths])
+
+    @cached_property
+    def _frozen(self) -> GitIgnoreSpec:
+        return _patterns(self.frozen)
 
     def ruling(self, path: str) -> Ruling:
+        if self.refusal(path):
+            return "refused"
         folded = path.casefold()
-        if _touches_export(folded):
-            return "refused"
-        if self.named.match_file(folded):
-            return "allowed"
-        if not self._is_of_a_kind_it_writes(path):
-            return "refused"
-        return "protected" if path in self.held or self.protected.match_file(folded) else "allowed"
+        guarded = path in self.held or self._protected.match_file(folded)
+        return "protected" if guarded and not self._named.match_file(folded) else "allowed"
 
     def _is_of_a_kind_it_writes(self, path: str) -> bool:
         kind = kind_of(path, self.settings)
@@ -79,11 +82,19 @@ class Permissions:
         return (kind if kind in ("tests", "docs") else "source") in self.writes
 
     def refusal(self, path: str) -> str:
-        if self.ruling(path) != "refused":
+        folded = path.casefold()
+        # Nor may a file or a link stand where the folder must go.
+        for folder in (self.record, self.settings.export.folder):
+            if is_record(folder.casefold(), folded) or f"{folder.casefold()}/".startswith(f"{folded}/"):
+                return f"{folder}/ holds the record of runs, and only the host writes it."
+        if path in self.conflicts:
             return ""
-        if _touches_export(path.casefold()):
-            return f"{FOLDER}/ holds the record of runs, and only the host writes it."
-        return f"This stage may change {self._kinds()}."
+        if self._frozen.match_file(folded):
+            return "The eval rests on it, so it is read-only."
+        if path in self.kept:
+            return "It exists already, and this stage overwrites nothing."
+        may = self._named.match_file(folded) or self._is_of_a_kind_it_writes(path)
+        return "" if may else f"This stage may change {self._kinds()}."
 
     def _kinds(self) -> str:
         return ", ".join(_IN_WORDS.get(name, name) for name in self.writes) or "nothing"
@@ -95,8 +106,3 @@ class Permissions:
             ["CI workflows", SETTINGS_FILE, *self.settings.protected_paths, *sorted(self.held)]
         )
         return f"{self._kinds()}. A change to any of these stops the run until a person agrees: {guarded}"
-
-
-def _touches_export(path: str) -> bool:
-    """Also true of a file or link that stands where the export's folder must go."""
-    return f"{path}/".startswith(f"{FOLDER}/") or FOLDER.startswith(f"{path}/")

@@ -1,85 +1,161 @@
-"""A review stage: an agent stage whose result is findings, from which the host computes the verdict."""
+"""A review stage: one agent finds faults, another tries to refute them, and the host gives the verdict."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import structlog
 from pydantic import BaseModel
 
-from gatecrew.agents.assignment import Assignment
+from gatecrew.agents.briefing import Briefing
+from gatecrew.agents.kinds import TaskKind
 from gatecrew.agents.wording import phrase
 from gatecrew.pipeline.entries import Result
-from gatecrew.pipeline.evidence import Mark
-from gatecrew.pipeline.findings import SECURITY, Finding, is_weakness, verdict_of
+from gatecrew.pipeline.findings import SECURITY, Claim, Finding, lens_of, merged, same_fault, verdict_of
+from gatecrew.pipeline.standings import last_review
+from gatecrew.pipeline.value import Problem
 from gatecrew.render.markdown import fill
-from gatecrew.render.words import OUTCOMES, counted
-from gatecrew.stages.job import Job
+from gatecrew.render.words import OUTCOMES, counted, review_headline
+from gatecrew.stages.accounts import by_id, unanswered, without_secrets
+from gatecrew.stages.arranging import Part
+from gatecrew.stages.briefing import briefing, named_few, reading
+from gatecrew.stages.job import CutShort, Job
+from gatecrew.stages.placing import Sources, key_of, placed, same_quote
 
-TASK = "review"
-_SEVERITIES = ("blocker", "minor", "nit")
+REFUTER = "debugger"
 log = structlog.get_logger()
 
 
-def role_of(lens: str) -> str:
-    return f"{lens}-reviewer"
+async def reviewed(job: Job) -> Result:
+    read = await reading(job, job.state.code.tree)
+    parts = read.parts or ((Part((), ""),) if read.unread else ())
+    told = replace(await briefing(job, job.state.code.tree), unread=named_few(read.unread))
+    earlier = _earlier(job)
+    replies = await job.forum.replies(job.state) if earlier else {}
+    cut = job.state.cut_short.get(job.step.part)
+    findings, headline = list(cut.findings) if cut else [], "" if parts else phrase("stage.no_change")
+    for index in range(cut.parts_read if cut else 0, len(parts)):
+        mine = [each for each in earlier if _part_of(each, parts) == index]
+        sections = [(phrase("stage.earlier", id=each.key), _told(each, replies)) for each in mine]
+        if len(parts) > 1:
+            sections.insert(0, (phrase("stage.part"), f"{index + 1} of {len(parts)}"))
+        try:
+            headline, found = await _review(
+                job, replace(told, diff=parts[index].diff, sections=sections), mine
+            )
+        except Problem as problem:
+            raise CutShort(problem, parts_read=index, findings=findings) from None
+        findings += found
+    return _result(job, f"Read in {len(parts)} parts." if len(parts) > 1 else headline, findings, read.unread)
 
 
-async def check(job: Job, result: BaseModel) -> str:
-    """A finding must quote code that is there, before or after the change."""
-    quoting = [
-        finding for finding in _findings(result.model_dump()) if finding.path and finding.quote.strip()
+def _earlier(job: Job) -> list[Finding]:
+    lenses = job.step.stage.lenses_of(job.step.part)
+    return [each for lens in lenses if (done := last_review(job.state, lens)) for each in done.findings(lens)]
+
+
+def _part_of(finding: Finding, parts: Sequence[Part]) -> int:
+    return next((index for index, part in enumerate(parts) if finding.path in part.paths), 0)
+
+
+def _told(finding: Finding, replies: Mapping[str, str]) -> str:
+    worded = fill("ledger/findings.md", groups=[[finding]], named=False)
+    return f"{worded}\n{replies.get(finding.key, '')}".strip()
+
+
+async def _review(job: Job, told: Briefing, earlier: Sequence[Finding]) -> tuple[str, list[Finding]]:
+    stage, catalog = job.step.stage, job.library.catalog
+
+    async def check(result: BaseModel) -> str:
+        said = result.model_dump()
+        claims = [Claim(**claim) for claim in said["findings"]]
+        sources = await Sources.of(job, claims)
+        faults = (sources.fault_in(claim) for claim in claims)
+        return next(filter(None, faults), "") or unanswered(
+            "earlier", said["earlier"], [each.key for each in earlier]
+        )
+
+    said = await _play(job, stage.by or f"{job.step.part}-reviewer", catalog.task("review"), told, check)
+    rulings = by_id(said["earlier"])
+    standing = await placed(job, [each for each in earlier if not rulings[each.key]["settled"]])
+    fresh = await placed(job, [_finding(job, Claim(**claim)) for claim in said["findings"]])
+    new: dict[str, Finding] = {}
+    for finding in fresh:
+        again = next((each for each in earlier if same_quote(each, finding)), None)
+        again = again or next((each for each in standing if same_fault(each, finding)), None)
+        key = again.key if again and again.lens == finding.lens and again.key not in new else finding.key
+        # An earlier finding that stands is as grave as it was, however it is worded now.
+        if not any(each.key == key and each.rank <= finding.rank for each in standing):
+            new[key] = finding.model_copy(update={"key": key})
+    kept = [each for each in standing if each.key not in new]
+    return said["headline"], [*kept, *await _challenged(job, told, list(new.values()))]
+
+
+def _finding(job: Job, claim: Claim) -> Finding:
+    lenses = job.step.stage.lenses_of(job.step.part)
+    lens = lens_of(claim) if lens_of(claim) in lenses else lenses[0]
+    return Finding(**dict(claim), lens=lens, key=key_of(lens, claim))
+
+
+async def _challenged(job: Job, told: Briefing, findings: Sequence[Finding]) -> list[Finding]:
+    """No model's word dismisses a security finding, so those are not put to it."""
+    blockers = {each.key: each for each in findings if each.blocks and not each.is_weakness}
+    if not blockers:
+        return list(findings)
+
+    async def check(result: BaseModel) -> str:
+        return unanswered("rulings", result.model_dump()["rulings"], blockers)
+
+    sections = [(phrase("stage.finding", id=key), _told(each, {})) for key, each in blockers.items()]
+    scratch = replace(told, sections=sections, feedback=(), writes=phrase("stage.scratch"))
+    said = await _play(job, REFUTER, job.library.catalog.task("refute"), scratch, check)
+    refuted = {
+        key: ruling["why"].strip() for key, ruling in by_id(said["rulings"]).items() if ruling["refuted"]
+    }
+    return [
+        each.model_copy(update={"refuted": refuted.get(each.key, "")}) if each.key in blockers else each
+        for each in findings
     ]
-    paths = sorted({finding.path for finding in quoting})
-    code = job.state.code
-    versions = [await job.mirror.read_many(tree, paths) for tree in (code.tree, code.base)] if paths else []
-    for finding in quoting:
-        texts = (_squeezed(files.get(finding.path, b"").decode(errors="replace")) for files in versions)
-        if not any(_squeezed(finding.quote) in text for text in texts):
-            return phrase("stage.misquoted", title=repr(finding.title), path=finding.path)
-    return ""
 
 
-def accept(job: Job, assignment: Assignment, said: Mapping[str, Any]) -> Result:
-    lens = job.step.part
-    findings = sorted(_findings(said), key=lambda finding: _SEVERITIES.index(finding.severity))
-    verdict = verdict_of(lens, findings)
-    withheld = [finding for finding in findings if job.public and is_weakness(lens, finding)]
+async def _play(
+    job: Job, role: str, task: TaskKind, told: Briefing, check: Callable[[BaseModel], Awaitable[str]]
+) -> Mapping[str, Any]:
+    async with job.workspace.tree(job.state.code.tree) as worktree:
+        assignment = replace(job.assignment(role, task, told, worktree), check=check)
+        if told.writes:
+            assignment = replace(assignment, refusal=lambda path: "")
+        said: Mapping[str, Any] = await without_secrets(job, (await job.play(assignment)).model_dump())
+        return said
+
+
+def _result(job: Job, headline: str, findings: Sequence[Finding], unread: Sequence[str]) -> Result:
+    lenses = job.step.stage.lenses_of(job.step.part)
+    findings = sorted(findings, key=lambda finding: finding.rank)
+    verdict = verdict_of(findings)
+    withheld = [finding for finding in findings if job.public and finding.is_weakness]
     shown = [finding for finding in findings if finding not in withheld]
     for finding in withheld:
-        log.warning("security finding, kept off GitHub", **finding.model_dump(exclude={"quote"}))
-    if verdict == "security_fail":
+        log.warning(
+            "security finding, kept off GitHub",
+            **finding.model_dump(include=set(Claim.model_fields) - {"quote"}),
+        )
+    if verdict == "security_fail" and job.state.unpushed:
         shown = [finding.model_copy(update={"quote": "", "fix": ""}) for finding in shown]
     document = fill(
         "ledger/review.md",
         verdict=OUTCOMES[verdict],
-        headline="" if withheld or (job.public and lens == SECURITY) else said["headline"],
-        findings=shown,
+        headline="" if withheld or (job.public and lenses == (SECURITY,)) else headline,
+        groups=merged(shown),
+        named=len(lenses) > 1,
         withheld=counted(len(withheld), "security finding") if withheld else "",
-        unread=assignment.briefing.unread,
+        unread=unread,
     )
     return Result(
         step=job.step.id,
-        title=job.title(f"{lens.capitalize()} review"),
-        headline=OUTCOMES[verdict] + (f": {counted(len(findings), 'finding')}" if findings else ""),
+        title=job.title("Review" if len(lenses) > 1 else f"{lenses[0].capitalize()} review"),
+        headline=review_headline(findings),
         document=document,
-        marks=tuple(_mark(finding) for finding in shown if finding.path and finding.line),
         findings=tuple(findings),
-    )
-
-
-def _findings(said: Mapping[str, Any]) -> list[Finding]:
-    return [Finding(**finding) for finding in said["findings"]]
-
-
-def _squeezed(text: str) -> str:
-    return "".join(text.split())
-
-
-def _mark(finding: Finding) -> Mark:
-    return Mark(
-        path=finding.path,
-        line=finding.line,
-        level="failure" if finding.blocks else "warning" if finding.severity == "minor" else "notice",
-        title=finding.title,
-        message=f"{finding.failure}\n\n{finding.fix}".strip(),
+        lists={"unread": tuple(named_few(unread))} if unread else {},
     )

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection, delete, func, select, update
 from sqlalchemy.dialects.sqlite import insert
 
-from gatecrew.pipeline.intents import Asked, Changed, Command, Intent, Removed, Repository
+from gatecrew.pipeline.intents import Asked, Changed, Clicked, Command, Intent, Queued, Removed, Repository
 from gatecrew.pipeline.value import Value
 from gatecrew.store import tables
 from gatecrew.store.database import Database
@@ -28,6 +28,8 @@ class Reply(Value):
     reaction: str = ""
     text: str = ""
     key: str = ""
+    number: int = 0
+    """Where it goes, if its intent does not say."""
 
 
 @dataclass(frozen=True)
@@ -128,7 +130,9 @@ def _row(delivery: str, index: int, asked: Asked) -> _Row:
         key = f"{place}/{intent.source.kind}/{intent.source.id}/{index}"
     if isinstance(intent, Removed):
         subject = f"installation/{intent.installation}"
-    elif isinstance(intent, Changed) and not intent.number:
+    elif isinstance(intent, Clicked):
+        subject = f"{place}/{intent.source.commit}"
+    elif isinstance(intent, Queued) or (isinstance(intent, Changed) and not intent.number):
         subject = f"{place}/{intent.branch or intent.commit}"
     else:
         subject = f"{place}/{intent.number}"

@@ -11,11 +11,11 @@ from typing import TypeVar
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, delete, func, insert, select, update
 
-from gatecrew.pipeline import export
-from gatecrew.pipeline.entries import Entry, Merged, Spend, Started, Timed
+from gatecrew.pipeline.entries import Entry, Merged, Spawned, Spend, Started, Timed
 from gatecrew.pipeline.fold import apply, fold
 from gatecrew.pipeline.intents import Repository
 from gatecrew.pipeline.state import State
+from gatecrew.pipeline.steps import wanted
 from gatecrew.pipeline.usage import Usage
 from gatecrew.store import tables
 from gatecrew.store.database import Database
@@ -43,26 +43,27 @@ class Ledgers:
         code: Packs = NO_CODE,
         alongside: Alongside | None = None,
     ) -> Run:
-        run = Run(secrets.token_hex(8), repository, export.branch_of(started.name))
-        row = {
-            "id": run.id,
-            "repository_id": repository.id,
-            "installation": repository.installation,
-            "repository": repository.model_dump_json(),
-            "created_at": time.time(),
-            "number": started.number,
-            "branch": run.branch,
-            "head": "",
-            **dict.fromkeys(("pull", "version", "publish_failures"), 0),
-        }
+        run, insertion = _begun(repository, started, code)
 
         def change(connection: Connection) -> None:
-            connection.execute(insert(tables.runs).values(row))
-            _store(connection, run.id, started, fold([started]), code, alongside)
+            insertion(connection)
+            if alongside:
+                alongside(connection)
 
         await self._database.write(change)
         self._moved(run.id)
         return run
+
+    async def spawn(self, repository: Repository, started: Started, code: Packs, step: str, key: str) -> None:
+        """Starts a child, in one transaction with the entry by which its parent knows it."""
+        assert started.parent
+        run, insertion = _begun(repository, started, code)
+
+        def spawned(state: State) -> Spawned | None:
+            return Spawned(step=step, key=key, child=run.id) if wanted(state, step) else None
+
+        if await self.update(started.parent.run, spawned, alongside=insertion):
+            self._moved(run.id)
 
     async def entries(self, run: str, after: int = -1) -> list[Entry]:
         return await self._database.read(lambda connection: _entries(connection, run, after))
@@ -100,6 +101,8 @@ class Ledgers:
         self._keep(run, state)
         if isinstance(made, Timed) and not isinstance(made, Spend):
             self._moved(run)
+            if state.started.parent:
+                self._moved(state.started.parent.root)
         return made
 
     async def pack(self, run: str, tree: str) -> bytes | None:
@@ -122,6 +125,44 @@ class Ledgers:
         if len(self._folded) > _FOLDED_RUNS:
             self._folded.popitem(last=False)
         return state
+
+
+def _begun(repository: Repository, started: Started, code: Packs) -> tuple[Run, Alongside]:
+    parent, state = started.parent, fold([started])
+    run = Run(
+        secrets.token_hex(8), repository, started.name if started.follows or state.aside else started.branch
+    )
+    row = {
+        "id": run.id,
+        "repository_id": repository.id,
+        "installation": repository.installation,
+        "repository": repository.model_dump_json(),
+        "created_at": time.time(),
+        "number": started.number,
+        "branch": run.branch,
+        "aside": state.aside,
+        "parent": parent.run if parent else "",
+        "root": parent.root if parent else "",
+        "version": 0,
+        "publish_failures": 0,
+        **_found_by(state),
+    }
+
+    def insertion(connection: Connection) -> None:
+        connection.execute(insert(tables.runs).values(row))
+        _store(connection, run.id, started, state, code, None)
+
+    return run, insertion
+
+
+def _found_by(state: State) -> dict[str, object]:
+    return {
+        "pull": state.pull,
+        "head": state.head.commit if state.head else "",
+        "base": state.code.base_branch,
+        "delivers": state.workflow.delivers,
+        "live": state.live,
+    }
 
 
 def _entries(connection: Connection, run: str, after: int) -> list[Entry]:
@@ -149,9 +190,12 @@ def _store(
     if alongside:
         alongside(connection)
     if isinstance(entry, Spend):
-        _count(connection, entry)
+        if not entry.shared:
+            _count(connection, entry)
         return
-    touch(connection, run, pull=state.pull, head=state.head.commit if state.head else "")
+    touch(connection, run, **_found_by(state))
+    if state.started.parent:
+        touch(connection, state.started.parent.root)
     if isinstance(entry, Merged):
         connection.execute(delete(tables.packs).filter_by(run=run))
 

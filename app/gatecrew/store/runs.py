@@ -21,6 +21,11 @@ class Run:
     id: str
     repository: Repository
     branch: str
+    """Its own branch or, for a run that has none, a name such as `pull/7`."""
+    pull: int = 0
+    delivers: str = "pull"
+    live: bool = True
+    parent: str = ""
     version: int = 0
     """Goes up whenever there is something new to act on."""
     publish_failures: int = 0
@@ -45,6 +50,10 @@ class Runs:
                 row.id,
                 Repository.model_validate_json(row.repository),
                 row.branch,
+                row.pull,
+                row.delivers,
+                row.live,
+                row.parent,
                 row.version,
                 row.publish_failures,
                 row.publish_at,
@@ -59,7 +68,25 @@ class Runs:
         """The runs that have any of these as their issue, pull request, branch or head, oldest first."""
         wanted = ((_runs.number, number), (_runs.pull, number), (_runs.branch, branch), (_runs.head, commit))
         matches = [column == value for column, value in wanted if value]
-        return await self._where(_runs.repository_id == repository, or_(*matches)) if matches else []
+        return (
+            await self._where(_runs.repository_id == repository, ~_runs.aside, or_(*matches))
+            if matches
+            else []
+        )
+
+    async def asides(self, repository: int, number: int) -> list[Run]:
+        return await self._where(
+            _runs.repository_id == repository, _runs.number == number, _runs.aside, _runs.live
+        )
+
+    async def live(self, repository: int, delivers: str, base: str = "") -> list[Run]:
+        on_base = [_runs.base == base] if base else []
+        return await self._where(
+            _runs.repository_id == repository, _runs.live, _runs.delivers == delivers, *on_base
+        )
+
+    async def descendants(self, root: str) -> list[Run]:
+        return await self._where(_runs.root == root)
 
     async def of_installation(self, installation: int) -> list[Run]:
         return await self._where(_runs.installation == installation)

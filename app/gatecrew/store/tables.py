@@ -2,6 +2,7 @@
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Double,
     ForeignKey,
@@ -29,6 +30,12 @@ runs = Table(
     Column("branch", Text, nullable=False),
     Column("pull", Integer, nullable=False),
     Column("head", Text, nullable=False),
+    Column("base", Text, nullable=False),
+    Column("delivers", Text, nullable=False),
+    Column("live", Boolean, nullable=False),
+    Column("aside", Boolean, nullable=False),
+    Column("parent", Text, nullable=False),
+    Column("root", Text, nullable=False, index=True),
     Column("version", Integer, nullable=False),
     Column("advance_at", Double, index=True),
     Column("publish_at", Double, index=True),
@@ -37,6 +44,7 @@ runs = Table(
     Index("runs_by_issue", "repository_id", "number"),
     Index("runs_by_pull", "repository_id", "pull"),
     Index("runs_by_head", "repository_id", "head"),
+    Index("runs_by_base", "repository_id", "live", "base"),
 )
 
 entries = Table(

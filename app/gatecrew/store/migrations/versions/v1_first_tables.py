@@ -21,6 +21,12 @@ def upgrade() -> None:
         sa.Column("branch", sa.Text, nullable=False),
         sa.Column("pull", sa.Integer, nullable=False),
         sa.Column("head", sa.Text, nullable=False),
+        sa.Column("base", sa.Text, nullable=False),
+        sa.Column("delivers", sa.Text, nullable=False),
+        sa.Column("live", sa.Boolean, nullable=False),
+        sa.Column("aside", sa.Boolean, nullable=False),
+        sa.Column("parent", sa.Text, nullable=False),
+        sa.Column("root", sa.Text, nullable=False, index=True),
         sa.Column("version", sa.Integer, nullable=False),
         sa.Column("advance_at", sa.Double, index=True),
         sa.Column("publish_at", sa.Double, index=True),
@@ -29,6 +35,7 @@ def upgrade() -> None:
         sa.Index("runs_by_issue", "repository_id", "number"),
         sa.Index("runs_by_pull", "repository_id", "pull"),
         sa.Index("runs_by_head", "repository_id", "head"),
+        sa.Index("runs_by_base", "repository_id", "live", "base"),
     )
     for table, key, value in (
         ("entries", sa.Column("position", sa.Integer, primary_key=True), ("entry", sa.Text)),

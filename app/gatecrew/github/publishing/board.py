@@ -1,0 +1,55 @@
+"""What the duties of one pass share."""
+
+import hashlib
+from dataclasses import dataclass, field
+
+from gatecrew.github.watch import Watch
+from gatecrew.pipeline.entries import Failure
+from gatecrew.pipeline.gates import Gate
+from gatecrew.pipeline.state import State
+from gatecrew.pipeline.verdicts import Verdict, verdict
+from gatecrew.store.ledgers import Ledgers
+from gatecrew.store.runs import Run
+
+
+class Interrupted(Exception):
+    """A pass was dropped so that a check could turn red. Its last write may still land."""
+
+
+@dataclass
+class Board:
+    watch: Watch
+    noted: dict[str, str] = field(default_factory=dict)
+    """What earlier passes wrote."""
+    green: bool = False
+    """A green check is up, or may be on its way."""
+    askable: Gate | None = None
+    """A gate is asked only once the branch and the checks show what it is about."""
+    held_back: Verdict | None = None
+    """Takes the place of a green verdict, while another pull request on the commit has not passed."""
+
+    def __post_init__(self) -> None:
+        self.run, self.place, self.ledgers = self.watch.run, self.watch.place, self.watch.ledgers
+        self.api = self.place.api
+
+    async def note(self, key: str, value: str) -> None:
+        if self.noted.get(key) != value:
+            self.noted[key] = value
+            await self.watch.runs.note_published(self.run.id, key, value)
+
+    def verdict(self, state: State) -> Verdict:
+        decided = verdict(state)
+        return self.held_back if self.held_back and decided.green else decided
+
+
+async def hold_up(run: Run, ledgers: Ledgers, message: str) -> None:
+    def failure(state: State) -> Failure | None:
+        return (
+            None if not state.live or state.holdup or state.workflow.unattended else Failure(message=message)
+        )
+
+    await ledgers.update(run.id, failure)
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

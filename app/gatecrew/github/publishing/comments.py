@@ -1,0 +1,117 @@
+"""A run's comments and labels."""
+
+from gatecrew.github import marked
+from gatecrew.github.errors import Gone, is_passing
+from gatecrew.github.models import Comment
+from gatecrew.github.publishing.board import Board, digest
+from gatecrew.github.watch import Watch
+from gatecrew.pipeline import names
+from gatecrew.pipeline.entries import Shown
+from gatecrew.pipeline.gates import Gate
+from gatecrew.pipeline.state import State
+from gatecrew.pipeline.value import Problem
+from gatecrew.render import views
+from gatecrew.runner.meter import paying_for
+from gatecrew.store.runs import Run
+
+
+async def gate(board: Board, state: State) -> None:
+    gate = state.open_gate
+    if gate is None or gate.shown_at or gate != board.askable:
+        return
+    if gate.name == "budget" and await paying_for(state, board.ledgers) is not state:
+        return
+    number, key = _gate_comment(board.run, state, gate)
+    body = views.gate(
+        state, gate, board.place.url, mention=state.started.by, approvers=await _approvers(board, gate)
+    )
+    comment = await marked.comment_once(board.api, board.place.login, number, key, body)
+    await board.ledgers.append(board.run.id, _shown(gate, comment))
+
+
+async def _approvers(board: Board, gate: Gate) -> tuple[str, ...]:
+    try:
+        rule = (await board.place.site.settings()).gates.get(gate.name) if "approve" in gate.choices else None
+    except Problem as problem:
+        if is_passing(problem):
+            raise
+        return ()  # an answer to the gate is refused, and says what is wrong with the settings
+    return rule.approvers if rule else ()
+
+
+async def find_gate_comment(watch: Watch) -> bool:
+    """A gate can be answered from the moment that its comment is up, which is before the ledger says so."""
+    state = await watch.state()
+    gate = state.open_gate
+    if gate and not gate.shown_at:
+        comment = await marked.find(
+            watch.place.api, watch.place.login, *_gate_comment(watch.run, state, gate)
+        )
+        if comment is None:
+            return False
+        await watch.ledgers.append(watch.run.id, _shown(gate, comment))
+    return True
+
+
+def _gate_comment(run: Run, state: State, gate: Gate) -> tuple[int, str]:
+    return state.pull or state.started.number, f"gate {run.id}/{gate.id}"
+
+
+def _shown(gate: Gate, comment: Comment) -> Shown:
+    return Shown(gate=gate.id, comment=comment.id, created_at=comment.created_at)
+
+
+async def outcome(board: Board, state: State) -> None:
+    """The comment that some runs deliver. It is a new one, since an edit notifies nobody."""
+    if state.workflow.delivers != "comment" or state.stage or state.over or board.noted.get("outcome"):
+        return
+    number, source, key = state.started.number, state.started.source, f"outcome {board.run.id}"
+    thread = (
+        await board.place.forum.thread_of(number, source.id)
+        if source and source.kind == "review_comment"
+        else None
+    )
+    if thread:
+        await marked.reply_once(board.api, board.place.login, number, thread, key, views.outcome(state))
+    else:
+        await marked.comment_once(board.api, board.place.login, number, key, views.outcome(state))
+    await board.note("outcome", "yes")
+
+
+async def status(board: Board, state: State) -> None:
+    comment, _, known = board.noted.get("status", "").partition(" ")
+    if not (comment or views.has_status(state)):
+        return
+    gate, where = state.open_gate, f"pull/{state.pull}" if state.pull else f"issues/{state.started.number}"
+    gate_url = f"{board.place.url}/{where}#issuecomment-{gate.comment}" if gate and gate.comment else ""
+    # Known by its branch, not its run, so that a run which adopts the branch takes it over.
+    number, key = state.started.number, f"status {board.run.branch}"
+    children = {name: await board.ledgers.state(child.run) for name, child in state.children.items()}
+    body = marked.marked(key, views.status(state, board.verdict(state), gate_url, children))
+    if known == digest(body):
+        return
+    if not comment and (found := await marked.find(board.api, board.place.login, number, key)):
+        comment = str(found.id)
+    if comment:
+        try:
+            await board.api.update_comment(int(comment), body)
+        except Gone:
+            comment = ""
+            await board.note("status", "")
+    comment = comment or str((await board.api.create_comment(number, body)).id)
+    await board.note("status", f"{comment} {digest(body)}")
+
+
+async def labels(board: Board, state: State) -> None:
+    if state.theirs or state.aside:
+        return
+    wanted = views.label(state, board.verdict(state))
+    latest = (await board.watch.runs.about(board.place.id, state.started.number))[-1]
+    for number in filter(None, (state.started.number * (latest.id == board.run.id), state.pull)):
+        if board.noted.get(f"label {number}") != wanted:
+            await board.note(f"label {number}", "unknown")
+            there = set((await board.api.issue(number)).labels) & set(names.STATE_LABELS)
+            await board.api.add_labels(number, {wanted} - there - {""})
+            for name in there - {wanted}:
+                await board.api.remove_label(number, name)
+            await board.note(f"label {number}", wanted)

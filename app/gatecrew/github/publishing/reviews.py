@@ -1,0 +1,96 @@
+"""One review for each round, the threads that it settles, and the engineer's answers."""
+
+from collections.abc import Sequence
+
+from gatecrew.github import marked
+from gatecrew.github.errors import GitHubError
+from gatecrew.github.models import Inline
+from gatecrew.github.publishing.board import Board
+from gatecrew.pipeline.entries import Answer
+from gatecrew.pipeline.findings import Finding
+from gatecrew.pipeline.state import Reviewed, State
+from gatecrew.render import review_views
+from gatecrew.render.review_views import Round
+
+
+async def post(board: Board, state: State) -> None:
+    """Of rounds that were overtaken before they could be shown, only the answers are."""
+    posted = int(board.noted.get("review", 0))
+    on_head = [each for each in state.reviewed if state.head and each.code == state.head.code]
+    if not (state.pull and on_head) or on_head[-1].position <= posted or state.over or state.shipment:
+        return
+    last = on_head[-1]
+    since = [each for each in state.reviewed if posted <= each.position <= last.position]
+    answers = {each.concern.id: each for one in since if one.position > posted for each in one.answers}
+    lenses = {lens for done in last.results for lens in done.lenses}
+    standing = {finding.key for finding in _findings(last)}
+    gone = {each.key for one in since for each in _findings(one) if each.lens in lenses} - standing
+    await _review(board, state, last, gone, [each for each in answers.values() if not each.concern.thread])
+    if gone or answers:
+        await _in_threads(board, state, last, standing, gone, list(answers.values()))
+    await board.note("review", str(last.position))
+
+
+def _findings(reviewed: Reviewed) -> list[Finding]:
+    return [finding for done in reviewed.results for finding in done.result.findings]
+
+
+async def _review(
+    board: Board, state: State, last: Reviewed, gone: set[str], answers: Sequence[Answer]
+) -> None:
+    assert state.head
+    api, name = board.api, f"{board.run.id}/{last.position}"
+    ours = [
+        marked.words_after("review", each.body)
+        for each in await api.reviews(state.pull)
+        if each.author == board.place.login
+    ]
+    if any(words[:1] == [name] for words in ours):
+        return
+    told = {key for words in ours for key in words[1:]}
+    nits = (
+        (await board.place.site.settings()).review.nits
+        if any(each.severity == "nit" for each in _findings(last))
+        else 0
+    )
+    shown = Round.of(last, told, gone, answers, nits=nits, public=board.place.site.public)
+    key = " ".join(["review", name, *shown.keys])
+    comments = [
+        Inline(
+            path=group[0].path,
+            line=group[0].last_line,
+            start_line=group[0].line if group[0].line < group[0].last_line else 0,
+            body=marked.marked(
+                " ".join(["finding", *(each.key for each in group)]), review_views.inline(group)
+            ),
+        )
+        for group in shown.inline
+    ]
+    try:
+        await api.create_review(
+            state.pull, state.head.commit, marked.marked(key, review_views.body(shown)), comments
+        )
+    except GitHubError as error:
+        # One line that GitHub's diff does not show fails the whole review.
+        if error.status != 422 or not comments:
+            raise
+        body = review_views.body(shown.all_in_the_body())
+        await api.create_review(state.pull, state.head.commit, marked.marked(key, body), [])
+
+
+async def _in_threads(
+    board: Board, state: State, last: Reviewed, standing: set[str], gone: set[str], answers: Sequence[Answer]
+) -> None:
+    """A person's thread is theirs to resolve."""
+    by_thread, login = {answer.concern.thread: answer for answer in answers}, board.place.login
+    for thread in await board.api.threads(state.pull):
+        first = thread.comments[0] if thread.comments else None
+        if first and first.id in by_thread:
+            key, words = (
+                f"answer {board.run.id}/{last.position}",
+                review_views.answer(by_thread[first.id], state),
+            )
+            await marked.reply_once(board.api, login, state.pull, thread, key, words)
+        keys = set(marked.words_after("finding", first.body) if first and first.author == login else ())
+        if keys & gone and not keys & standing and not thread.resolved:
+            await board.api.resolve_thread(thread.id)

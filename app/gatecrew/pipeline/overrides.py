@@ -1,0 +1,75 @@
+"""Whether a person may overrule a check, and what that does."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gatecrew.pipeline.decisions import Refusal, crosses_a_push, out_of_turn
+from gatecrew.pipeline.entries import Overridden
+from gatecrew.pipeline.intents import Source
+from gatecrew.pipeline.outcomes import settle
+from gatecrew.pipeline.routing import enter
+from gatecrew.pipeline.standings import insecure, lacking
+from gatecrew.pipeline.state import Override, State
+from gatecrew.pipeline.steps import next_steps
+from gatecrew.pipeline.terms import ALL, CHECKS, EVIDENCE
+
+
+def named_checks(names: Sequence[str]) -> tuple[str, ...]:
+    return tuple(check for check in CHECKS if check in names or ALL in names)
+
+
+def override(
+    state: State, checks: tuple[str, ...], by: str, why: str, *, admin: bool, source: Source | None = None
+) -> Overridden | Refusal:
+    if refusal := _obstacle(state, source):
+        return Refusal(refusal)
+    gate, missing = state.gate, lacking(state, state.code)
+    if not set(checks) & set(missing) and not (gate and gate.kind.overridable and not missing):
+        left = f" Not passed: {', '.join(missing)}." if missing else ""
+        return Refusal(f"There is nothing to overrule: that has passed.{left}")
+    if not admin and set(checks) & set(insecure(state)):
+        return Refusal("Security has failed, and only an admin of the repository can overrule that.")
+    return Overridden(checks=checks, code=state.code, by=by, why=why)
+
+
+def _obstacle(state: State, source: Source | None) -> str:
+    gate, stage, workflow = state.open_gate, state.stage, state.workflow
+    if state.over:
+        return "This run has ended." + (" `/retry` takes it up again." if state.cancelled else "")
+    if workflow.delivers not in ("pull", "checks"):
+        return "This run has no checks to overrule."
+    untouched = state.code == state.started.code and not (state.theirs or state.started.adopted)
+    if state.cursor < (workflow.writer or 0) or untouched:
+        return "There is no code yet, so there is nothing to overrule."
+    if state.holdup or (gate and gate.name == "paths"):
+        return "An override does not answer the gate that is open. Answer that first."
+    if not gate and (state.unpushed or (stage and stage.writes)):
+        return "The crew is changing the code. Wait for a gate, so that you know what you overrule."
+    if source is None:
+        return ""
+    return out_of_turn(state, gate, source) if gate else crosses_a_push(state, source)
+
+
+def overridden(state: State, entry: Overridden) -> State:
+    if entry.code != state.code or state.over:
+        return state
+    state = replace(state, overrides=(*state.overrides, Override(state.position, entry)))
+    gate, stage = state.gate, state.stage
+    if not lacking(state, state.code):
+        state = replace(
+            state, overruled=True, merging="", queued=tuple(each for each in state.queued if each.by)
+        )
+        if state.bookmark:
+            state = replace(state, bookmark=replace(state.bookmark, gate=None))
+        keeps_gate = gate and gate.kind.in_workflows and not gate.kind.settles_evidence
+        return state if keeps_gate else enter(state, state.cursor)
+    if stage is None:
+        return state
+    at_evidence = stage.measure in ("change", "checks") or (gate is not None and gate.kind.settles_evidence)
+    if at_evidence and EVIDENCE in entry.checks:
+        return enter(state, state.cursor)
+    closes_security = gate is not None and gate.name == "security" and not insecure(state)
+    if stage.review and (closes_security or not (gate or state.waits or state.terms is None)):
+        state = replace(state, gate=None)
+        return state if next_steps(state) else settle(state, stage)
+    return state

@@ -1,0 +1,51 @@
+"""When the branch is brought up to date, and with what."""
+
+from dataclasses import replace
+
+from gatecrew.pipeline.entries import Code
+from gatecrew.pipeline.standings import standings
+from gatecrew.pipeline.state import Shipment, State
+from gatecrew.pipeline.terms import CHECKS, EVIDENCE
+
+
+def may_push(state: State, code: Code) -> bool:
+    """A push runs the repository's CI with its secrets, so only scanned and reviewed code goes."""
+    found = standings(state, code)
+    return (
+        all(check in found for check in CHECKS)
+        and found[EVIDENCE].outcome not in ("failed", "error")
+        and not any(standing.outcome == "security_fail" for standing in found.values())
+    )
+
+
+def ship(state: State, *, documents: bool) -> State:
+    """Ask for a push if there is newly reviewed code, or with `documents`, anything new to read.
+
+    Each push restarts the repository's CI and can dismiss people's approvals. So documents otherwise
+    wait for the next code. Once there is code to approve, only two kinds go alone: a plan that will
+    change it, and a file that a person asked for by name.
+    """
+    workflow, started = state.workflow, state.started
+    if workflow.delivers not in ("pull", "checks"):
+        return state
+    shown = state.shipment or state.head
+    safe = shown.code if shown else started.code
+    code = state.code if may_push(state, state.code) else safe
+    unshown = [document for document in state.documents[shown.documents if shown else 0 :] if document.path]
+    has_code = safe != started.code or (started.adopted is not None and started.adopted.has_code)
+    if has_code and state.cursor >= (workflow.writer or 0):
+        named = {stage.name for stage in workflow.stages if stage.file}
+        unshown = [document for document in unshown if document.part in named]
+    if code != safe or (unshown and (documents or not shown)):
+        round_ = state.round if code != safe else state.shipment.round if state.shipment else 0
+        return replace(state, shipment=Shipment(state.position, code, len(state.documents), round_))
+    return state
+
+
+def without_unpushed_rounds(state: State) -> State:
+    """For code that will never be pushed. Any document written about it may quote it."""
+    shown = state.shipment or state.head
+    planning = {stage.name for stage in state.workflow.stages[: state.workflow.writer]}
+    pushed = shown.documents if shown else 0
+    plans = tuple(document for document in state.documents[pushed:] if document.part in planning)
+    return replace(state, documents=state.documents[:pushed] + plans)

@@ -1,0 +1,135 @@
+"""How each check stands for a piece of code."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from gatecrew.pipeline.entries import Code
+from gatecrew.pipeline.findings import LENSES, verdict_of
+from gatecrew.pipeline.state import Done, Override, State
+from gatecrew.pipeline.terms import CHECKS, EVIDENCE
+
+_TESTS_HOLD = ("proven", "no_code_change", "needs_decision")
+
+# `neutral` and `skipped` pass a required check, so they are not here. None is "in progress".
+Conclusion = Literal["success", "failure", "action_required", "cancelled"] | None
+
+
+@dataclass(frozen=True)
+class Standing:
+    conclusion: Conclusion
+    outcome: str
+    done: Done | None
+    """None where a person overruled a check that had not looked."""
+    override: Override | None = None
+
+
+def standings(state: State, code: Code) -> dict[str, Standing]:
+    """The latest word of each check that has looked at this code, in the order in which they are shown."""
+    found: dict[str, Standing] = {}
+    line = state.line_of(code)
+    for done in state.history:
+        if done.stage.review and done.code in line:
+            found |= {lens: _review(done, lens) for lens in done.lenses}
+        elif done.stage.measure == "change" and done.code == code:
+            found[EVIDENCE] = _evidence(state, done)
+    found |= {lens: _review(done, lens) for lens, done in _ever_weak(state, code).items()}
+    for check, override in overrides(state, code).items():
+        if check not in found or found[check].conclusion != "success":
+            found[check] = Standing(
+                "success", "overridden", found[check].done if check in found else None, override
+            )
+    return {check: found[check] for check in CHECKS if check in found}
+
+
+def lacking(state: State, code: Code) -> list[str]:
+    """The checks that are run for this code, and have not passed."""
+    found = standings(state, code)
+    return [check for check in state.checks if check not in found or found[check].conclusion != "success"]
+
+
+def overrides(state: State, code: Code) -> dict[str, Override]:
+    line = state.line_of(code)
+    return {check: each for each in state.overrides if each.entry.code in line for check in each.entry.checks}
+
+
+def weaknesses(state: State, code: Code) -> dict[str, Done]:
+    """By lens. A SECURITY FAIL stays with its tree: no later answer of a model's takes it back."""
+    overruled = overrides(state, code)
+    return {lens: done for lens, done in _ever_weak(state, code).items() if lens not in overruled}
+
+
+def _ever_weak(state: State, code: Code) -> dict[str, Done]:
+    trees = {each.tree for each in state.line_of(code)}
+    same = [done for done in state.history if done.code.tree in trees and done.result.findings]
+    return {
+        lens: done
+        for done in same
+        for lens in done.lenses
+        if verdict_of(done.findings(lens)) == "security_fail"
+    }
+
+
+def last_review(state: State, lens: str) -> Done | None:
+    """Of whichever code."""
+    return next((done for done in reversed(state.history) if lens in done.lenses), None)
+
+
+def insecure(state: State) -> list[str]:
+    """The lenses whose last word is a SECURITY FAIL. A push alone does not show that it was mended."""
+    last = {lens: done for lens in LENSES if (done := last_review(state, lens))} | weaknesses(
+        state, state.code
+    )
+    return [
+        lens
+        for lens, done in last.items()
+        if verdict_of(done.findings(lens)) == "security_fail" and lens not in overrides(state, done.code)
+    ]
+
+
+def _review(done: Done, lens: str) -> Standing:
+    verdict = verdict_of(done.findings(lens))
+    return Standing("success" if verdict in ("pass", "pass_with_notes") else "failure", verdict, done)
+
+
+def tolerates(state: State, outcome: str) -> bool:
+    return state.terms is not None and outcome in state.terms.tolerated
+
+
+def _evidence(state: State, done: Done) -> Standing:
+    outcome = done.result.flags[0]
+    if outcome not in _TESTS_HOLD and not tolerates(state, outcome):
+        return Standing("failure", outcome, done)
+    if tolerates(state, outcome):
+        outcome = "noted"
+    elif outcome == "needs_decision":
+        if not _agreed(state, done):
+            return Standing("action_required", outcome, done)
+        outcome = "agreed"
+    if "awaits_ci" not in done.result.flags:
+        return Standing("success", outcome, done)
+    for later in reversed(state.history):
+        if later.stage.measure == "checks" and later.position > done.position and later.code == done.code:
+            passed = later.result.flags[0] == "passed"
+            return Standing("success", outcome, done) if passed else Standing("failure", "ci_failed", later)
+    return Standing(None, "awaits_ci", done)
+
+
+def _agreed(state: State, done: Done) -> bool:
+    """To this very measurement or, after a clean update, to one that asked for no less."""
+    for decided in state.decisions:
+        if decided.gate.kind.settles_evidence and decided.decision.choice == "approve":
+            if decided.code == done.code and decided.gate.id >= done.position:
+                return True
+            if decided.code in state.line_of(done.code)[1:] and _asks_no_more(state, done, decided.position):
+                return True
+    return False
+
+
+def _asks_no_more(state: State, done: Done, position: int) -> bool:
+    measured = [each.result.evidence for each in state.history if each.position < position]
+    then, now = next(filter(None, reversed(measured)), None), done.result.evidence
+    if then is None or now is None or now.left_out.get("changed_expectations"):
+        return False
+    return set(now.changed_expectations) <= set(then.changed_expectations) and set(now.flaky) <= set(
+        then.flaky
+    )

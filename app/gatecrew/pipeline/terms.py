@@ -1,0 +1,24 @@
+"""What a repository's settings ask of a piece of code."""
+
+from gatecrew.pipeline.findings import LENSES
+from gatecrew.pipeline.value import Value
+
+EVIDENCE = "evidence"
+CHECKS = (EVIDENCE, *LENSES)
+ALL = "all"
+
+
+class Terms(Value):
+    """The defaults are the crew's own: every check runs, and must pass."""
+
+    checks: tuple[str, ...] = CHECKS
+    tolerated: tuple[str, ...] = ()
+    """Outcomes of the evidence that are only noted."""
+    advisory: bool = False
+    """The checks run, and need not pass."""
+    exempt: str = ""
+    """Why no check runs, or need pass, until someone asks for a review."""
+    waits: str = ""
+    """Why the checks do not start by themselves."""
+    note: str = ""
+    """Why only some checks run."""

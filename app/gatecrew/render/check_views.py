@@ -1,0 +1,103 @@
+"""What a run's checks show."""
+
+from dataclasses import dataclass, replace
+
+from gatecrew.pipeline import names
+from gatecrew.pipeline.evidence import Mark
+from gatecrew.pipeline.standings import Conclusion, Standing, standings
+from gatecrew.pipeline.state import State
+from gatecrew.pipeline.terms import CHECKS
+from gatecrew.pipeline.verdicts import Verdict, verdict
+from gatecrew.render import text, views
+from gatecrew.render.markdown import fill
+from gatecrew.render.words import OUTCOMES
+
+VERDICT = f"{names.CHECK_PREFIX}verdict"
+Button = tuple[str, str, str]
+_REVIEW = ("review", "Review", "Run the tests and the four reviews")
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    conclusion: Conclusion
+    title: str
+    summary: str
+    marks: tuple[Mark, ...] = ()
+    about: int = 0
+    """The position in the ledger of the result or gate that it shows."""
+    buttons: tuple[Button, ...] = ()
+
+
+def verdict_check(state: State, decided: Verdict) -> Check:
+    gate = state.open_gate
+    if decided.conclusion is None:
+        summary = (
+            "The status comment says where the run stands."
+            if views.has_status(state)
+            else "The checks are running."
+        )
+    elif gate and decided == verdict(state):
+        summary = views.gate(state, gate)
+    else:
+        own = decided == verdict(state)
+        summary = fill(
+            "comments/verdict.md", state=state, verdict=decided, own=own, checks=views.check_lines(state)
+        )
+    title = text.message(decided.reason)
+    return Check(
+        VERDICT,
+        decided.conclusion,
+        title,
+        summary,
+        about=gate.id if gate else 0,
+        buttons=_buttons(state, decided),
+    )
+
+
+def _buttons(state: State, decided: Verdict) -> tuple[Button, ...]:
+    if gate := state.open_gate:
+        offered = {
+            "retry": ("retry", "Retry", "Go on from where the run stopped"),
+            "approve": ("approve", "Approve", f"Say yes at the {gate.name} gate"),
+        }
+        return tuple(button for choice, button in offered.items() if choice in gate.choices)[:1]
+    return (_REVIEW,) if state.waits and state.pull and decided.conclusion and not state.over else ()
+
+
+def checks(state: State) -> list[Check]:
+    """The head's checks, without the verdict. A pass is shown only on the code that earned it."""
+    if state.head is None:
+        return []
+    shown = {name: _check(name, standing) for name, standing in standings(state, state.head.code).items()}
+    if not state.unpushed and state.stage and state.stage.review and not state.open_gate:
+        # Until all are in, nobody knows whether the others must be held back.
+        shown = {name: check for name, check in shown.items() if name not in state.stage.review}
+    if state.unpushed and state.open_gate:
+        failing = views.failing(state)
+        for name, standing in standings(state, state.code).items():
+            if standing.done in failing and standing.conclusion != "success":
+                check = _check(name, standing)
+                shown[name] = Check(check.name, "failure", f"{check.title} (code not pushed)", check.summary)
+    for name, check in shown.items():
+        if check.conclusion is None and (state.over or state.open_gate or state.unpushed):
+            shown[name] = Check(check.name, "cancelled", "No longer waiting for CI", check.summary)
+    return [shown[name] for name in CHECKS if name in shown]
+
+
+def _check(name: str, standing: Standing) -> Check:
+    done, outcome = standing.done, OUTCOMES[standing.outcome]
+    title = views.headline(name, standing) if done and done.stage.review else outcome[0].upper() + outcome[1:]
+    check = Check(names.CHECK_PREFIX + name, standing.conclusion, title, "")
+    if done:
+        check = replace(check, summary=done.result.report, marks=done.result.marks, about=done.position)
+    if override := standing.override:
+        summary = f"{views.overridden(override.entry)}\n{check.summary}"
+        return replace(
+            check,
+            title=f"Overridden by {override.entry.by}",
+            summary=summary,
+            marks=(),
+            about=override.position,
+        )
+    return check

@@ -1,0 +1,181 @@
+"""Commands that decide something: answers to a gate, `/review` and `/override`."""
+
+import re
+from collections.abc import Iterable
+
+from gatecrew.evidence import secrets
+from gatecrew.github.errors import Gone, is_passing
+from gatecrew.github.place import Place
+from gatecrew.github.publishing.comments import find_gate_comment
+from gatecrew.github.watch import Watch
+from gatecrew.pipeline.decisions import Refusal, decide, recheck
+from gatecrew.pipeline.entries import Decision, Overridden, Recheck, Resumed
+from gatecrew.pipeline.gates import Choice
+from gatecrew.pipeline.intents import Command
+from gatecrew.pipeline.overrides import named_checks, override
+from gatecrew.pipeline.state import State
+from gatecrew.pipeline.terms import EVIDENCE
+from gatecrew.pipeline.value import Problem
+from gatecrew.render import text, views
+from gatecrew.render.visible import visible
+from gatecrew.service.desk import DONE, Desk
+from gatecrew.store.inbox import Reply
+from gatecrew.store.runs import Run
+
+_COMMENT_LINK = re.compile(r"https?://\S+#issuecomment-(\d{1,18})")
+_LINKS = 10
+_MOVED_ON = Refusal("Things changed while I was checking that. Look again, then say it again.")
+
+
+async def _brought_up_to_date(desk: Desk, run: Run, *, reread: bool = False) -> tuple[Watch, State]:
+    watch = await desk.watch(run)
+    await watch.catch_up(reread=reread)
+    if not await find_gate_comment(watch):
+        await desk.runs.look_again(run.id)  # perhaps GitHub refused the comment, and will take it now
+    return watch, await watch.state()
+
+
+async def decide_gate(
+    desk: Desk, run: Run, command: Command, choice: Choice, done: Reply | None
+) -> Reply | None:
+    watch, state = await _brought_up_to_date(desk, run)
+    if choice == "retry" and state.cancelled and (obstacle := await watch.obstacle(state)):
+        return desk.say(obstacle)
+    if choice == "retry" and state.theirs and not (state.over or state.open_gate):
+        return await review(desk, run, command, done)
+    gate = state.open_gate
+    consents = gate and choice in ("approve", "manual") and choice in gate.choices
+    if (
+        gate
+        and consents
+        and (refusal := await _not_theirs_to_decide(watch.place, state, command.sender, [gate.name]))
+    ):
+        return None if command.implied else desk.say(refusal)
+    words = await _with_adopted(watch.place, command, state) if choice == "answer" else command.text
+
+    def decision(now: State) -> Decision | Resumed | Refusal:
+        made = decide(now, choice, command.sender, words, command.gate, command.source)
+        if isinstance(made, Decision) and not (gate and made.gate == gate.id):
+            return _MOVED_ON
+        by_review = isinstance(made, Decision) and command.implied
+        return (
+            made.model_copy(update={"review": command.source.id})
+            if by_review and isinstance(made, Decision)
+            else made
+        )
+
+    return await desk.record(run, decision, done)
+
+
+async def _not_theirs_to_decide(place: Place, state: State, login: str, gates: Iterable[str]) -> str:
+    rules = (await place.site.settings()).gates
+    for name in gates:
+        rule, what = rules.get(name), "override" if name == "override" else f"decide the {name} gate"
+        if (
+            rule
+            and not rule.requester
+            and login.casefold() in (state.started.by.casefold(), state.task.author.casefold())
+        ):
+            return f"The settings do not let whoever asked for a change {what}. Someone else must."
+        if rule and rule.approvers and not await _is_one_of(place, login, rule.approvers):
+            return f"The settings let only {', '.join(map(text.code, rule.approvers))} {what}."
+    return ""
+
+
+async def _is_one_of(place: Place, login: str, approvers: Iterable[str]) -> bool:
+    if login.casefold() in approvers:
+        return True
+    for name in approvers:
+        org, _, team = name.partition("/")
+        if team and await place.api.in_team(org, team, login):
+            return True
+    return False
+
+
+async def _with_adopted(place: Place, command: Command, state: State) -> str:
+    """The answer, and each comment that it links to, as that comment stood when the link was given."""
+    parts = [command.text]
+    linked = list(dict.fromkeys(_COMMENT_LINK.findall(command.text)))
+    if len(linked) > _LINKS:
+        raise Problem(f"An answer can adopt at most {_LINKS} comments.")
+    for number in linked:
+        try:
+            comment = await place.api.comment(int(number))
+        except Gone:
+            comment = None
+        if comment is None or comment.number not in (state.started.number, state.pull):
+            raise Problem(
+                "That link is not to a comment on this issue or its pull request. Quote it instead."
+            )
+        if comment.updated_at >= command.source.at and comment.updated_at != comment.created_at:
+            raise Problem("The linked comment was edited after you linked to it. Read it, and answer again.")
+        parts.append(f"The linked comment, by {comment.author}:\n\n{visible(comment.body)}")
+    return "\n\n".join(parts)
+
+
+async def review(desk: Desk, run: Run, command: Command, done: Reply | None) -> Reply | None:
+    watch, state = await _brought_up_to_date(desk, run, reread=True)
+    if state.cancelled and not state.merged and (obstacle := await watch.obstacle(state)):
+        return desk.say(obstacle)
+    only_evidence = command.names == (EVIDENCE,)
+    return await desk.record(
+        run, lambda now: recheck(now, command.sender, command.source, only_evidence=only_evidence), done
+    )
+
+
+async def first_review(desk: Desk, run: Run, command: Command) -> Reply | None:
+    """This is the first that the host hears of the pull request, so there is no earlier head to cross."""
+    await (await desk.watch(run)).catch_up()
+    return await desk.record(run, lambda now: Recheck(by=command.sender), DONE)
+
+
+async def overrule(desk: Desk, run: Run, command: Command) -> Reply | None:
+    watch, state = await _brought_up_to_date(desk, run)
+    place, checks = watch.place, named_checks(command.names)
+    admin = await place.api.permission(command.sender) == "admin"
+
+    def entry_for(now: State) -> Overridden | Refusal:
+        return override(now, checks, command.sender, command.text, admin=admin, source=command.source)
+
+    if isinstance(entry := entry_for(state), Refusal):
+        return desk.say(entry.text)
+    if refusal := await _may_not_overrule(place, state, command.sender, checks, admin=admin):
+        return desk.say(refusal)
+    if state.unpushed:
+        await place.site.restore(desk.ledgers, run.id, state, state.started.code.tree)
+        if found := await secrets.find(place.site.mirror, state.code.base, state.code.tree):
+            where = ", ".join(text.code(f"{secret.path}:{secret.line}") for secret in found[:5])
+            return desk.say(
+                f"The withheld code holds what looks like a secret, at {where}, and no override pushes one. "
+                "`/retry` has it taken out."
+            )
+        shown = state.head.code if state.head else state.started.code
+        changes = await place.site.mirror.changes(shown.tree, state.code.tree)
+        entry = entry.model_copy(
+            update={"withheld": tuple(each.path.encode(errors="replace").decode() for each in changes)}
+        )
+    final = entry
+
+    def recorded(now: State) -> Overridden | Refusal:
+        again = entry_for(now)
+        return again if isinstance(again, Refusal) else final if now.code == final.code else _MOVED_ON
+
+    return await desk.record(run, recorded, desk.say(views.overridden(final)))
+
+
+async def _may_not_overrule(
+    place: Place, state: State, login: str, checks: tuple[str, ...], *, admin: bool
+) -> str:
+    """An override must not be a way around the people whom the settings name for a gate."""
+    gate = state.open_gate
+    gates = [
+        "override",
+        *([gate.name] if gate and gate.kind.overridable else []),
+        *(["expectations"] * (EVIDENCE in checks)),
+    ]
+    try:
+        return await _not_theirs_to_decide(place, state, login, gates)
+    except Problem as problem:
+        if is_passing(problem) or not admin:
+            raise
+        return ""  # broken settings name nobody, and the pull request that mends them must be able to merge

@@ -1,0 +1,74 @@
+"""Runs that check what others wrote: a pull request, or a merge group."""
+
+from gatecrew.github.errors import GitHubError, is_passing
+from gatecrew.github.models import Pull
+from gatecrew.github.place import Place
+from gatecrew.pipeline import export
+from gatecrew.pipeline.entries import Export, Followed, Started
+from gatecrew.pipeline.intents import Queued, Task
+from gatecrew.pipeline.value import Problem
+from gatecrew.pipeline.workflows import Workflow
+from gatecrew.runner.starting import Footing
+from gatecrew.service.desk import Desk
+from gatecrew.stages.library import Library
+from gatecrew.store.runs import Run
+
+_OF_A_PULL, _OF_A_GROUP = "review", "queue"
+
+
+async def is_the_crews(desk: Desk, pull: Pull) -> bool:
+    """Also true just before its run has recorded it, and after the database was lost."""
+    place = await desk.place()
+    if pull.head_repository != place.id or not export.is_run_branch(pull.head_ref):
+        return False
+    if pull.author == place.login:
+        return True
+    runs = [run for run in await desk.runs.about(place.id, branch=pull.head_ref) if run.live and not run.pull]
+    return any([(await desk.ledgers.state(run.id)).code.base_branch == pull.base_ref for run in runs])
+
+
+async def follow(desk: Desk, pull: Pull) -> Run:
+    place = await desk.place()
+    ref = (
+        f"refs/heads/{pull.head_ref}" if pull.head_repository == place.id else f"refs/pull/{pull.number}/head"
+    )
+    commit = await place.site.commit_at(ref)
+    if commit is None:
+        raise GitHubError(f"GitHub does not have {ref} yet.")
+    followed = Followed(ref=ref, commit=commit, seen_at=await place.site.now(), pull=pull.number)
+    return await _start(desk, _OF_A_PULL, f"pull/{pull.number}", followed, pull.base_ref, pull.author)
+
+
+async def queued(desk: Desk, group: Queued) -> None:
+    site, name, ref = (await desk.place()).site, f"queue/{group.commit}", f"refs/heads/{group.branch}"
+    if (
+        not await desk.runs.about(desk.repository.id, branch=name)
+        and await site.commit_at(ref) == group.commit
+    ):
+        followed = Followed(ref=ref, commit=group.commit, seen_at=await site.now())
+        await _start(desk, _OF_A_GROUP, name, followed, group.base_branch, "")
+
+
+async def _start(desk: Desk, workflow: str, name: str, followed: Followed, base_branch: str, by: str) -> Run:
+    place = await desk.place()
+    started = Started(
+        task=Task(title="", body="", author=by),
+        workflow=await _workflow(place, workflow),
+        by=by,
+        number=followed.pull,
+        name=name,
+        code=await place.site.code_at(followed.commit, base_branch, {}),
+        export=Export(commit="none"),
+        follows=followed,
+    )
+    return await desk.ledgers.start(desk.repository, started)
+
+
+async def _workflow(place: Place, name: str) -> Workflow:
+    try:
+        return (await Footing.of(place.site)).library.workflow(name)
+    except Problem as problem:
+        if is_passing(problem):
+            raise
+        # It must get a verdict all the same. Its first step fails, and says what is wrong with the files.
+        return Library.built_in().workflow(name)

@@ -1,0 +1,68 @@
+"""`/revise`, and a review that requests changes."""
+
+from functools import partial
+
+from gatecrew.github.publishing.comments import find_gate_comment
+from gatecrew.pipeline.decisions import Refusal, decide
+from gatecrew.pipeline.entries import Concern, Decision, Requested, Resumed
+from gatecrew.pipeline.intents import Command
+from gatecrew.pipeline.state import State
+from gatecrew.service.desk import Desk
+from gatecrew.store.inbox import Reply
+from gatecrew.store.runs import Run
+
+MOST_CONCERNS = 80
+
+
+async def revise(desk: Desk, run: Run, command: Command, done: Reply | None) -> Reply | None:
+    watch = await desk.watch(run)
+    await watch.catch_up(reread=True)
+    await find_gate_comment(watch)
+    state, site = await watch.state(), watch.place.site
+    if state.theirs and (
+        state.started.branch == state.started.ref or state.started.branch == site.default_branch
+    ):
+        where = "a fork" if state.started.branch == state.started.ref else "the default branch"
+        return desk.say(
+            f"This pull request comes from {where}, and I do not push there. Its author can make the change."
+        )
+    threads = await watch.place.forum.concerns(state.pull) if state.pull else []
+    return await desk.record(run, partial(_request, command, threads), done)
+
+
+def _request(
+    command: Command, threads: list[Concern], state: State
+) -> Requested | Decision | Resumed | Refusal | None:
+    if not state.live:
+        return Refusal("This run has ended." + (" `/retry` takes it up again." if state.cancelled else ""))
+    in_hand = {each for request in (*state.asked, *state.queued) for each in request.concerns}
+    concerns = [each for each in threads if each not in in_hand]
+    if command.text and command.source.kind != "review_comment":
+        concerns.insert(0, Concern(id=f"{command.source.kind}-{command.source.id}", text=command.text))
+    if not concerns:
+        words = (
+            "Those threads are in hand already."
+            if threads
+            else "Say what to change: `/revise TEXT`, or comment on the lines."
+        )
+        return None if command.implied else Refusal(words)
+    gate = state.gate
+    if (
+        gate
+        and "reject" in gate.choices
+        and not state.theirs
+        and state.cursor < (state.workflow.writer or len(state.workflow.stages))
+    ):
+        # There is no code yet, so it is the plan that they want changed.
+        said = "\n\n".join(f"{each.place}\n{each.text}".strip() for each in concerns)
+        return decide(state, "reject", command.sender, said, source=command.source)
+    if "revise" not in state.workflow.events:
+        return Refusal("This run has no pull request of its own to change.")
+    if len(in_hand) + len(concerns) > MOST_CONCERNS:
+        return Refusal(
+            f"One round can take on {MOST_CONCERNS} threads. Resolve some, or wait for the round under way."
+        )
+    reason = f"{command.sender} asked for changes."
+    return Requested(
+        event="revise", reason=reason, by=command.sender, text=command.text, concerns=tuple(concerns)
+    )

@@ -1,0 +1,126 @@
+"""An effect stage: something that the host does itself, with no model."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from io import StringIO
+
+from ruamel.yaml import YAML
+
+from gatecrew.agents.ground import language_of
+from gatecrew.pipeline import tickets
+from gatecrew.pipeline.entries import Result
+from gatecrew.pipeline.tickets import Ticket
+from gatecrew.pipeline.value import Problem
+from gatecrew.pipeline.workflows import Effect, Names
+from gatecrew.render.markdown import fill
+from gatecrew.render.syntax import parser
+from gatecrew.render.words import counted
+from gatecrew.settings import repository, yaml_file
+from gatecrew.settings.forms import Section
+from gatecrew.stages.job import Job
+
+
+class _Supplied(Section):
+    id: str
+    title: str
+    group: str = "main"
+    description: str = ""
+    needs: Names = ()
+
+
+class _Manifest(Section):
+    tasks: tuple[_Supplied, ...]
+
+
+async def effected(job: Job) -> Result:
+    assert job.step.stage.effect
+    return await _EFFECTS[job.step.stage.effect](job)
+
+
+async def _read_manifest(job: Job) -> Result:
+    """From a YAML block in the issue or, where a maintainer has given a newer one, in their note."""
+    texts = [job.state.task.body, *(text for _, text in job.state.notes)]
+    blocks = [
+        token.content for text in texts for token in parser(html=False).parse(text) if token.type == "fence"
+    ]
+    block = next((block for block in reversed(blocks) if block.lstrip().startswith("tasks:")), None)
+    if block is None:
+        return Result(step=job.step.id, title="Manifest", headline="None was supplied.", flags=("absent",))
+    advice = "Give a mended one, in a code block after `/retry`."
+    try:
+        found = tuple(
+            Ticket(**dict(task)) for task in yaml_file.read(_Manifest, ("The manifest", block.encode())).tasks
+        )
+    except Problem as problem:
+        raise Problem(f"{' '.join(str(problem).splitlines())} {advice}") from None
+    if fault := tickets.fault_in(found):
+        raise Problem(f"{fault} {advice}")
+    return Result(
+        step=job.step.id,
+        title="Manifest",
+        headline=f"{counted(len(found), 'task')}, as supplied.",
+        document=fill("ledger/manifest.md", tickets=found),
+        flags=("found",),
+        tickets=found,
+    )
+
+
+async def _sub_issues(job: Job) -> Result:
+    started = job.state.started
+    numbers = await job.forum.sub_issues(started.number, started.name, job.state.tickets)
+    pairs = zip(job.state.tickets, numbers, strict=True)
+    filed = [ticket.model_copy(update={"issue": number}) for ticket, number in pairs]
+    headline = f"Filed {counted(len(filed), 'sub-issue')}."
+    return Result(step=job.step.id, title="Sub-issues", headline=headline, tickets=tuple(filed))
+
+
+async def _survey(job: Job) -> Result:
+    has_code = any(map(language_of, await job.mirror.files(job.trusted))) or "test" in job.bench.commands
+    headline = "The repository has code." if has_code else "The repository has no code yet."
+    return Result(
+        step=job.step.id, title="Survey", headline=headline, flags=("has_code",) if has_code else ()
+    )
+
+
+async def _onboard(job: Job) -> Result:
+    """Adds a settings file and marks the export as generated. What exists stays as it is."""
+    state = job.state
+    there = await job.mirror.entries(state.code.base)
+    worked = any(done.stage.measure == "suite" and "works" in done.result.flags for done in state.history)
+    files = {f"{state.started.export.folder}/.gitattributes": "[0-9][0-9][0-9]*-*/** linguist-generated\n"}
+    if not any(path in there for path in repository.PATHS):
+        files[repository.PATH] = (
+            _settings(job) if worked else "# No test command has been found to work yet.\n"
+        )
+    added = {path: text.encode() for path, text in files.items() if path not in there}
+    tree = await job.mirror.with_files(state.code.tree, added)
+    return Result(
+        step=job.step.id,
+        title="Settings",
+        headline=f"The host added {counted(len(added), 'file')}.",
+        document=fill("ledger/onboarding.md", added=added, settings=repository.PATH, worked=worked)
+        if added
+        else "",
+        tree="" if tree == state.code.tree else tree,
+    )
+
+
+def _settings(job: Job) -> str:
+    commands = {
+        suite.project.path: suite.project.commands.model_dump(
+            include={"setup", "build", "test"}, exclude_none=True
+        )
+        for suite in job.bench.suites
+    }
+    projects = {"projects": {path or ".": {"commands": each} for path, each in commands.items()}}
+    writer, text = YAML(), StringIO()
+    writer.width = 4096
+    writer.dump({"commands": commands[""]} if list(commands) == [""] else projects, text)
+    return f"# These commands were run on the default branch, and they work.\n{text.getvalue()}"
+
+
+_EFFECTS: Mapping[Effect, Callable[[Job], Awaitable[Result]]] = {
+    "read_manifest": _read_manifest,
+    "sub_issues": _sub_issues,
+    "survey": _survey,
+    "onboard": _onboard,
+}

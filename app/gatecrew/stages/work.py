@@ -1,0 +1,50 @@
+"""What an agent changed, held to its stage's permissions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from gatecrew.stages.job import Job
+from gatecrew.stages.permissions import Permissions, Ruling
+from gatecrew.workspace.worktree import WorkTree
+
+
+@dataclass(frozen=True)
+class Work:
+    tree: str
+    """Empty if nothing that it may write has changed."""
+    paths: Mapping[Ruling, tuple[str, ...]]
+
+
+async def permissions_of(job: Job) -> Permissions:
+    stage, state = job.step.stage, job.state
+    return Permissions(
+        stage.writes,
+        job.bench.settings,
+        existing=await job.mirror.entries(state.code.tree) if stage.writes else (),
+        held=state.held,
+        record=state.started.export.folder,
+        frozen=state.goal.files if state.goal else (),
+        kept=await job.mirror.entries(state.code.base) if stage.adds_only else (),
+        conflicts=job.merge.conflicts if job.merge else (),
+    )
+
+
+async def work_in(job: Job, worktree: WorkTree) -> Work:
+    if not job.step.stage.writes:
+        return Work("", {})
+    before, after = job.state.code.tree, await worktree.snapshot()
+    permissions = await permissions_of(job)
+    paths: dict[Ruling, list[str]] = {}
+    for change in await job.mirror.changes(before, after):
+        paths.setdefault(permissions.ruling(change.path), []).append(change.path)
+    if "refused" in paths:
+        after = await job.mirror.overlay(after, before, paths["refused"])
+    return Work("" if after == before else after, {ruling: tuple(found) for ruling, found in paths.items()})
+
+
+async def draft_of(job: Job, permissions: Permissions) -> str:
+    """Earlier work, less any protected file, which nobody has agreed to."""
+    code, draft = job.state.code.tree, job.state.draft
+    changes = await job.mirror.changes(code, draft)
+    closed = [change.path for change in changes if permissions.ruling(change.path) != "allowed"]
+    return await job.mirror.overlay(draft, code, closed)

@@ -1,0 +1,19 @@
+# What `/ask` and `/delegate` run.
+
+ask:
+  delivers: comment
+  unattended: true
+  answer: {agent: tech-lead, task: ask, describes: true}
+
+# For a role that changes no files.
+consult:
+  delivers: comment
+  unattended: true
+  answer: {agent: $role, task: delegated, deny: file_write, describes: true}
+
+delegate:
+  brief: {agent: tech-lead, describes: true}
+  approval: {use: agreed, plan: brief}
+  prepare: {use: runnable}
+  work: {agent: $role, task: build, writes: [source, tests, docs], describes: true}
+  check: {use: checked-lightly, fix: work}
