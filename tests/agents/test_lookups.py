@@ -11,7 +11,7 @@ from tests.agents.desk import CART, DONE, TASK, in_order, tools_of
 
 # A definition is on each line that names a `Yes`, and on no other.
 SOURCES = {
-    "a.py": "class Yes1(Base):\r\n    # A\r\n    class of things.\r\n    async def yes2(self):\r\n",
+    "a.py": "class Yes1(Base):\r\n    # A\r\n    class of things.\r\n    async def yes2_é(self):\r\n",
     "a.ts": """export default async function yes3<T>(a: T) {
   if (no(a)) {
   describe("no", function () {

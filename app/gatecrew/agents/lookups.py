@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, Json, WithJsonSchema
 
-from gatecrew.agents import searching, symbols
+from gatecrew.agents import symbols
 from gatecrew.agents.assignment import AgentFailed, Assignment
 from gatecrew.agents.bench import FOUND_LINES, Bench, Tool, Word
 from gatecrew.agents.briefing import Briefing
@@ -26,8 +26,7 @@ _LARGEST_SOURCE = 1_000_000
 
 async def _definitions(bench: Bench, name: str, glob: str) -> tuple[list[symbols.Line], bool]:
     """And whether there are more."""
-    command = searching.search_command(symbols.pattern(name), glob, _MOST_DEFINITIONS, symbols.SUFFIXES)
-    found = await bench.lines(command)
+    found = await bench.lines(symbols.definitions_command(name, glob, _MOST_DEFINITIONS))
     return await asyncio.to_thread(symbols.definitions, found), len(found) >= _MOST_DEFINITIONS
 
 
@@ -64,8 +63,7 @@ class Symbol(Tool):
         name, glob = words[-1][:200], bench.narrowed(self.glob)
         defined, more = await _definitions(bench, name, glob)
         places = tuple(f"{line.path}:{line.number}:" for line in defined)
-        word = rf"(^|\W){symbols.literal(name)}(\W|$)"
-        found = await bench.lines(searching.search_command(word, glob, FOUND_LINES + len(places) + 1))
+        found = await bench.lines(symbols.uses_command(name, glob, FOUND_LINES + len(places) + 1))
         used = [line for line in found if not line.startswith(places)]
         return phrase(
             "tools.symbol",

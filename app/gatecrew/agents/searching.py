@@ -13,14 +13,14 @@ def list_command(glob: str, lines: int) -> str:
     return _either([*_ripgrep(glob), "--files"], [*_find(glob), "-print"], lines)
 
 
-def search_command(pattern: str, glob: str, lines: int, suffixes: str = "") -> str:
+def search_command(pattern: str, glob: str, lines: int, only: str = "") -> str:
+    """`only` sifts what is found, as `path:number:text`."""
     shown = ["--line-number", "--no-heading", "--crlf", "--max-columns=300", "--max-columns-preview"]
     return _either(
         [*_ripgrep(glob), *shown, "-e", pattern, "."],
         [*_find(glob), "-exec", "grep", "-HnIE", "-e", pattern, "{}", "+"],
         lines,
-        # A glob widens what ripgrep searches and cannot also narrow it, so files are picked afterwards.
-        rf"^[^:]*\.({suffixes}):" if suffixes else "",
+        only,
     )
 
 

@@ -1,7 +1,7 @@
 """Definitions in source, known by the shape of their first line.
 
 No parser reads the work tree on the host: these patterns run in the sandbox, and suit both ripgrep
-and `grep -E`.
+and `grep -E`. None holds a word boundary, which makes ripgrep crawl on text that is not ASCII.
 """
 
 import re
@@ -9,8 +9,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-SUFFIXES = r"c|cc|cpp|cs|dart|exs?|go|h|hpp|java|[cm]?[jt]sx?|kts?|php|pyi?|rb|rs|scala|sh|svelte|swift|vue"
-ANY_NAME = r"[[:alpha:]_$][[:alnum:]_$]*"
+from gatecrew.agents.searching import search_command
+
+_SUFFIXES = r"c|cc|cpp|cs|dart|exs?|go|h|hpp|java|[cm]?[jt]sx?|kts?|php|pyi?|rb|rs|scala|sh|svelte|swift|vue"
+_ANY_NAME = r"([^[:space:][:punct:]]|[_$])+"
 _LONGEST = 240
 _MOST_LINES = 16
 
@@ -24,9 +26,9 @@ _KEYWORDS = (
     r"|type|typealias|fn|fun|func|function\*?|mod|macro_rules!"
 )
 _OWNER = r"(\([^)]*\)\s*|<[^(]*>\s*)?(\w+(\.|::))*"
-_AFTER = r"([?!]?\s*([(<{:=;]|\[|$)|\s+(extends|implements|where|do)\b)"
+_AFTER = r"([?!]?\s*([(<{:=;]|\[|$)|\s+(extends|implements|where|do)(\s|$))"
 _TYPES = r"(([[:alnum:]_<>,*&:.?]|\[|\])+\s+)*[*&]*(\w+::)*"
-_FUNCTION = r"(async\s*)?(function\b|(<[^(]*>)?(\([^)]*\)|\w+)\s*(:[^=]+)?=>|\(\{?\s*$)"
+_FUNCTION = r"(async\s*)?(function\W|(<[^(]*>)?(\([^)]*\)|\w+)\s*(:[^=]+)?=>|\(\{?\s*$)"
 _SHAPES = (
     rf"\s*{_MODIFIERS}({_KEYWORDS})\s+{_OWNER}NAME{_AFTER}",
     r"type\s+NAME\s",
@@ -39,7 +41,7 @@ _SHAPES = (
 # Too many for a map, but wanted by whoever asks for one by name.
 _VALUES = (
     r"NAME\s*(:[^=]+)?=[^=]",
-    rf"{_MODIFIERS}(const|let|var|val|#define)\s+NAME\b",
+    rf"{_MODIFIERS}(const|let|var|val|#define)\s+NAME(\W|$)",
     rf"\s*(public|private|protected|internal|static)\s+{_TYPES}NAME\s*[=;]",
     rf"\w+[ *]+{_TYPES}NAME\([^;]*\)\s*$",
 )
@@ -57,13 +59,20 @@ class Line(NamedTuple):
     text: str
 
 
-def pattern(name: str = "") -> str:
+def definitions_command(name: str, glob: str, lines: int) -> str:
     """For the definitions of a name, or else for all that belong in a map."""
-    shapes = (*_SHAPES, *_VALUES) if name else _SHAPES
-    return f"^({'|'.join(shapes)})".replace("NAME", literal(name) or ANY_NAME)
+    source = rf"^[^:]*\.({_SUFFIXES}):[0-9]+:"
+    if not name:
+        return search_command(f"^({'|'.join(_SHAPES)})".replace("NAME", _ANY_NAME), glob, lines, source)
+    shapes = "|".join((*_SHAPES, *_VALUES)).replace("NAME", _literal(name))
+    return search_command(_literal(name), glob, lines, f"{source}({shapes})")
 
 
-def literal(name: str) -> str:
+def uses_command(name: str, glob: str, lines: int) -> str:
+    return search_command(rf"(^|\W){_literal(name)}(\W|$)", glob, lines)
+
+
+def _literal(name: str) -> str:
     return name.replace("$", "[$]")
 
 
