@@ -53,11 +53,11 @@ def reviewer(model):
     return answer
 
 
-async def review(desk, model, answer, lenses=("code",)):
+async def review(desk, model, answer, lenses=("code",), pictures=()):
     with protocols.serving(answer) as (url, desk.requests):
         player = ModelPlayer(ModelSettings(model=model, model_base_url=url, model_retry_seconds=0))
         await player.warm()
-        briefing = Briefing(TASK, diff="+the diff", pictures=[("image/png", PICTURE)])
+        briefing = Briefing(TASK, diff="+the diff", pictures=pictures)
         assignments = [desk.assignment(f"{lens}-reviewer", "review", briefing) for lens in lenses]
         try:
             return await asyncio.gather(*(player.play(each, desk.till) for each in assignments))
@@ -67,7 +67,7 @@ async def review(desk, model, answer, lenses=("code",)):
 
 @pytest.mark.parametrize("model", PROTOCOLS)
 async def test_a_review_goes_through_each_providers_own_protocol(desk, keys, model):
-    [result] = await review(desk, model, reviewer(model))
+    [result] = await review(desk, model, reviewer(model), pictures=[("image/png", PICTURE)])
 
     assert result.findings[0].severity == "blocker"
     assert len(desk.requests) == 2
@@ -93,7 +93,7 @@ async def test_no_sdk_adds_retries_of_its_own(desk, keys, model, status, request
 
 @pytest.mark.parametrize(("model", "marker"), [(ANTHROPIC, '"cache_control"'), (BEDROCK, '"cachePoint"')])
 async def test_four_reviewers_send_one_cached_prefix_that_holds_the_diff(desk, keys, model, marker):
-    await review(desk, model, reviewer(model), LENSES)
+    await review(desk, model, reviewer(model), LENSES, [("image/png", PICTURE)])
 
     prefixes = set()
     for request in desk.requests:

@@ -53,7 +53,7 @@ def explain(error: Exception, settings: ModelSettings) -> Failure:
         return Failure("is over its rate limit (HTTP 429)", _WAIT, passing=True)
     if status >= 500 or status in (408, 409):
         # This is how llama.cpp and Ollama refuse a picture, and waiting would not change it.
-        return Failure(f"answered HTTP {status}{said}", _WAIT, passing="image" not in said)
+        return Failure(f"answered HTTP {status}{said}", _WAIT, passing=status != 500 or "image" not in said)
     if status:
         return Failure(
             f"refused the request with HTTP {status}{said}", "Check that the model can call tools."
