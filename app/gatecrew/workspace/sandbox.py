@@ -192,7 +192,8 @@ def no_sandbox(settings: SandboxSettings) -> Sandbox:
 async def open_sandbox(settings: SandboxSettings, *, serving: bool) -> Sandbox:
     """Tries a command, so that a machine which cannot isolate one is found out at the start."""
     private = [StorageSettings.load().data_dir, Path(".env").absolute()]
-    private += [Path(key).expanduser() for key in [os.environ.get("GATECREW_PRIVATE_KEY_FILE")] if key]
+    named = (os.environ.get(f"GATECREW_{name}_FILE") for name in ("PRIVATE_KEY", "MCP_SERVERS"))
+    private += [Path(file).expanduser() for file in named if file]
     system = await in_thread(survey, settings.sandbox_paths, private)
     program = shutil.which("bwrap")
     sandbox = _Bubblewrap(settings, program or "", system, serving=serving)
