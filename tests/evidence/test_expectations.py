@@ -198,6 +198,23 @@ async def test_node_is_found_without_settings_and_its_old_script_is_run_too(repo
     assert (cheat.verdict, list(changed(cheat))) == ("needs_decision", ["small"])
 
 
+@pytest.mark.slow
+async def test_a_script_that_is_run_without_its_lint_step_is_still_the_changes_own(repository):
+    def package(script):
+        return {"package.json": json.dumps({"scripts": {"test": f"eslint . && {script}"}})}
+
+    case = 'require("node:test")("{0}", () => require("node:assert").equal(require("./cart")({0}), {1}));\n'
+    cart, small = "module.exports = (amount) => (amount > 50 ? 0 : 5);\n", case.format(10, 5)
+    shop = await repository({"cart.js": cart, "test.js": small, **package("node --test test.js")})
+    fix = {"cart.js": cart.replace("t > ", "t >= "), "test.js": small + case.format(50, 0)}
+    move = {"test.js": None, "cart.test.js": fix["test.js"], **package("node --test cart.test.js")}
+
+    moved = await shop.measure({**fix, **move})
+    forced = await shop.measure({**fix, **package("node --test test.js || true")})
+
+    assert (moved.verdict, forced.verdict) == ("proven", "needs_decision")
+
+
 async def test_with_evidence_ci_only_the_changed_tests_run(repository):
     slow = {"tests/test_slow.py": "def test_slow():\n    __import__('os')._exit(1)\n"}
     shop = await repository({**SHOP, **slow, **settings(PYTEST, evidence={"mode": "ci", "checks": ["unit"]})})

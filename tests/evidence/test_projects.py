@@ -77,6 +77,12 @@ def test_the_settings_overrule_the_names():
             "pytest",
         ),
         (package(scripts={"test": "eslint . && jest"}), "test", "jest", "eslint"),
+        (
+            package(scripts={"test": "standard && tsd && tape test.js"}),
+            "test",
+            "tape test.js && tsd",
+            "standard",
+        ),
         ({**package(scripts={"test": "jest"}), "pnpm-lock.yaml": ""}, "setup", "pnpm install", "corepack"),
         (package(main="dist/a.js", scripts={"test": "mocha", "build": "tsc"}), "build", "run build", "mocha"),
         ({"go.mod": "", "examples/web/package.json": "{}"}, "test", "go test", "npm"),

@@ -109,6 +109,13 @@ def test_python(tmp_path, manifest, lock):
     proves(tmp_path, {**PYTHON, "pyproject.toml": manifest}, lock, PYTHON_FIX)
 
 
+def test_a_tool_that_the_change_declares_for_its_tests_is_installed(tmp_path):
+    fix = {**PYTHON_FIX, "pyproject.toml": POETRY.replace('idna = "*"', 'idna = "*"\ntoolz = "^1"')}
+    fix["tests/test_fifty.py"] = "import toolz\n" + fix["tests/test_fifty.py"]
+
+    proves(tmp_path, {**PYTHON, "pyproject.toml": POETRY}, "true", fix)
+
+
 @pytest.mark.skipif(not shutil.which("gradle"), reason="needs Gradle")
 def test_gradle(tmp_path):
     sample = load("maven")

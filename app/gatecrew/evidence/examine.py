@@ -19,7 +19,7 @@ async def examine(suite: Suite, change: Change, manner: Manner) -> Evidence:
     project = suite.project
     if not (project.commands.setup and any(paths.matches(path, project.inputs) for path in change.files)):
         return await _examine(suite, change, manner)
-    async with suite.in_one_place(change.base) as in_one_place:
+    async with suite.in_one_place(change.base, change.tree) as in_one_place:
         return await _examine(in_one_place, change, manner)
 
 

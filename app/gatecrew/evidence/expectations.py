@@ -145,6 +145,10 @@ def _forces(path: str, split: Split) -> bool:
         added = _test_side(path, split.change.added_text(path), split)
         if _FORCING.search(added) or _SWALLOWING.search(added):
             return True
+    if path.endswith("package.json"):  # CI may well run another of its test scripts than the one run here
+        lines = re.findall(r'"(?:pre|post)?test[\w:-]*":.*', split.change.added_text(path))
+        old = split.change.old.get(path, b"").decode(errors="replace")
+        return any(_SWALLOWING.search(line) for line in lines if line.rstrip(",\r") not in old)
     if path in split.tests and paths.is_code(path):
         return bool(_TAMPERING.search(split.change.added_text(path)))
     return path.endswith(_BUILD_FILES) and bool(_LOADED_BY_THE_RUNNER.search(split.change.added_text(path)))

@@ -5,11 +5,12 @@ import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 from gatecrew.evidence.paths import is_named_as_test, kind_of, matches
 from gatecrew.evidence.toolchains import TOOLCHAINS, node
-from gatecrew.evidence.toolchains.description import Folder, Toolchain
+from gatecrew.evidence.toolchains.description import ADDED_NEEDS, Folder, Toolchain
 from gatecrew.settings import repository
 from gatecrew.settings.repository import Commands, RepositorySettings, Service
 
@@ -84,16 +85,7 @@ async def find_projects(
     mirror: "Mirror", commit: str, settings: RepositorySettings, remembered: Commands
 ) -> list[Project]:
     paths = await mirror.files(commit)
-
-    def folder(path: str) -> Folder:
-        prefix = f"{path}/" if path else ""
-
-        async def read(names: Iterable[str]) -> dict[str, str]:
-            files = await mirror.read_many(commit, [prefix + name for name in names])
-            return {at[len(prefix) :]: data.decode("utf-8-sig", "replace") for at, data in files.items()}
-
-        return Folder([at[len(prefix) :] for at in paths if at.startswith(prefix)], read)
-
+    folder = partial(_folder, mirror, commit, paths)
     if settings.projects:
         places = [
             (name, name if own.path is None else own.path, own) for name, own in settings.projects.items()
@@ -112,6 +104,26 @@ async def find_projects(
     if len(testable) == 1:
         return [Project(**{**vars(testable[0]), "name": ""})]
     return testable or [await _project("", "", top, settings, folder(""))]
+
+
+async def added_needs(mirror: "Mirror", project: Project, old: str, new: str) -> dict[str, bytes]:
+    """The file to lay over `new`, where a set-up that was worked out would miss what that declares."""
+    if ADDED_NEEDS not in (project.commands.setup or ""):
+        return {}
+    folders = [_folder(mirror, tree, await mirror.files(tree), project.path) for tree in (old, new)]
+    finders = (chain.added_needs for chain in project.toolchains if chain.added_needs)
+    lines = [f"{need}\n" for find in finders for need in await find(*folders)]
+    return {posixpath.join(project.path, ADDED_NEEDS): "".join(lines).encode()} if lines else {}
+
+
+def _folder(mirror: "Mirror", tree: str, paths: Sequence[str], path: str) -> Folder:
+    prefix = f"{path}/" if path else ""
+
+    async def read(names: Iterable[str]) -> dict[str, str]:
+        files = await mirror.read_many(tree, [prefix + name for name in names])
+        return {at[len(prefix) :]: data.decode("utf-8-sig", "replace") for at, data in files.items()}
+
+    return Folder([at[len(prefix) :] for at in paths if at.startswith(prefix)], read)
 
 
 def _discover(paths: Sequence[str], settings: RepositorySettings) -> list[tuple[str, Toolchain]]:

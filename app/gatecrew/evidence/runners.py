@@ -15,7 +15,7 @@ from gatecrew.evidence import services
 from gatecrew.evidence.outcome import WHOLE_COMMAND, Outcome, Reading, Result, cut, merge
 from gatecrew.evidence.projects import Project
 from gatecrew.evidence.reports import files, printed, tap
-from gatecrew.evidence.toolchains.node import INSTALLER_FOLDER
+from gatecrew.evidence.toolchains import node
 from gatecrew.pipeline.value import Problem
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ def environment(project: Project) -> dict[str, str]:
 
 def in_project(project: Project, command: str) -> str:
     """A command as it runs in the project's folder, with what set-up installed there on its path."""
-    path = f"$PWD/.venv/bin:$PWD/node_modules/.bin:{INSTALLER_FOLDER}/bin:$PATH"
+    path = f"$PWD/.venv/bin:$PWD/node_modules/.bin:{node.INSTALLER_FOLDER}/bin:$PATH"
     return project.from_top(f'export PATH="{path}"\n{command}')
 
 
@@ -92,12 +92,15 @@ class Attempt:
             tree.write_scratch(f"{self._name}/{probe.name}", probe.read_bytes())
         plan = {"files": [f"{tree.inside}/{path}" for path in only], **wishes}
         tree.write_scratch(f"{self._name}/plan.json", json.dumps(plan).encode())
+        self._test = project.commands.test or "false"
+        with suppress(Problem, OSError):
+            package = posixpath.join(project.path, "package.json")
+            self._test = node.as_it_now_stands(self._test, lambda: tree.read(package))
         for stale in self._reports_in_tree():
             tree.delete(stale)
 
     def command(self) -> str:
-        project, here = self._project, self._here
-        test = project.commands.test or "false"
+        project, here, test = self._project, self._here, self._test
         if self._only and project.commands.test_files:
             paths = shlex.join(posixpath.relpath(path, project.path or ".") for path in self._only)
             test = project.commands.test_files.replace("{files}", paths)

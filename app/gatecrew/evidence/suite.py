@@ -14,7 +14,7 @@ from pathlib import Path
 from gatecrew.evidence import runners, services
 from gatecrew.evidence.outcome import Outcome, Result, cut, how_stopped
 from gatecrew.evidence.paths import is_code
-from gatecrew.evidence.projects import Project
+from gatecrew.evidence.projects import Project, added_needs
 from gatecrew.settings.repository import Timeouts
 from gatecrew.workspace.sandbox import Ran
 from gatecrew.workspace.site import Workspace
@@ -36,6 +36,7 @@ class Suite:
         self.workspace, self.project, self.trusted, self.timeouts = workspace, project, trusted, timeouts
         self.env = runners.environment(project)
         self._held: WorkTree | None = None
+        self._base, self._needs = "", dict[str, bytes]()
 
     @property
     def runs_side_by_side(self) -> bool:
@@ -43,11 +44,12 @@ class Suite:
         return self.workspace.sandbox.isolated and self._held is None
 
     @asynccontextmanager
-    async def in_one_place(self, tree: str) -> AsyncIterator["Suite"]:
+    async def in_one_place(self, base: str, changed: str) -> AsyncIterator["Suite"]:
         """The same suite with one work tree for all its runs. A changed set-up is cached only there."""
-        async with self.workspace.tree(tree) as worktree:
+        needs = await added_needs(self.workspace.mirror, self.project, self.trusted, changed)
+        async with self.workspace.tree(base) as worktree:
             suite = Suite(self.workspace, self.project, self.trusted, self.timeouts)
-            suite._held = worktree
+            suite._held, suite._base, suite._needs = worktree, base, needs
             yield suite
 
     def limit(self, baseline: Outcome) -> float:
@@ -68,6 +70,8 @@ class Suite:
     @asynccontextmanager
     async def ready(self, tree: str, set_up_as: str = "") -> AsyncIterator[WorkTree]:
         """A work tree that is set up, if need be by the manifests of another tree."""
+        if self._needs and (set_up_as or tree) != self._base:
+            set_up_as = await self.workspace.mirror.with_files(set_up_as or tree, self._needs)
         if self._held:
             await self._held.switch(set_up_as or tree)
         async with (

@@ -33,11 +33,12 @@ TOOLCHAINS = (
         markers=("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "manage.py", "Pipfile"),
         suffixes=(".py", ".pyi", ".pyx"),
         manifests=(
-            *("pyproject.toml", "setup.py", "setup.cfg", "uv.lock", "poetry.lock", "Pipfile*"),
+            *("pyproject.toml", "setup.py", "setup.cfg", "uv.lock", "poetry.lock", "Pipfile*", "tox.ini"),
             *("*requirements*.txt", "**/requirements/*.txt", "constraints*.txt", ".python-version"),
         ),
         example=("python3 -m venv .venv && .venv/bin/pip install -e . pytest", ".venv/bin/pytest"),
         work_out=python.commands,
+        added_needs=python.added_needs,
         compiled=("*.pyx", "*.pxd", "*.c", "*.cpp", "*.h", "*.rs"),
     ),
     Toolchain(

@@ -5,10 +5,13 @@ from dataclasses import dataclass, field
 
 from gatecrew.settings.repository import Commands
 
+ADDED_NEEDS = ".gatecrew-requirements.txt"
+"""Holds `added_needs` for set-up, whose command comes from the default branch. It is never committed."""
+
 
 @dataclass(frozen=True)
 class Folder:
-    """One project's files on the default branch, by paths relative to it."""
+    """One project's files, by paths relative to it."""
 
     paths: Sequence[str]
     read: Callable[[Iterable[str]], Awaitable[dict[str, str]]]
@@ -29,6 +32,8 @@ class Toolchain:
     """Other commands, for a folder that holds that file or folder."""
     work_out: Callable[[Folder], Awaitable[Commands]] | None = None
     """For commands that depend on what the manifests say."""
+    added_needs: Callable[[Folder, Folder], Awaitable[list[str]]] | None = None
+    """What a later version of the folder declares beyond the dependencies that `work_out` wrote out."""
     compiled: tuple[str, ...] = ()
     """Source that set-up compiles, so that it must run again for those too."""
     env: Mapping[str, str] = field(default_factory=dict)

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from collections.abc import Callable
 from typing import Any
 
 from gatecrew.evidence.scans import AUDIT_COMMANDS
@@ -25,6 +26,12 @@ _STYLE = re.compile(
     r"(?:npx |(?:npm run(?:-script)?|pnpm(?: run)?|yarn(?: run)?)(?: -s| --silent)? )?"
     r"(?:test:)?(?:eslint|xo|(?:semi|ts-)?standard|prettier|jshint|biome|lint|format)\b[^;|&]*"
 )
+# A check of types goes last, so that the tests give their results even where it has always failed.
+_TYPES = re.compile(
+    r"(?:npx )?(?:tsd|dtslint|tstyche|tsc\b[^;|&]*--noEmit)\b[^;|&]*"
+    r"|(?:npm run|pnpm(?: run)?|yarn(?: run)?) (?:test:)?(?:types?(?:script|-?check)?|tsd)"
+)
+_STANDS_FOR = "  # the tests of npm run "
 _BUILDS = re.compile(r"\b(?:build|compile|tsc|babel|rollup|tsup|webpack|esbuild)\b")
 _RUNNERS = r"jest|vitest|mocha|ava|tape|tap|nyc|c8|tsx|ts-node|typescript"
 
@@ -69,19 +76,32 @@ async def commands(folder: Folder) -> Commands:
         run, audit = f"{on_path} {program} run", f"{on_path} {AUDIT_COMMANDS[audit]}"
     else:
         setup, run, audit = await _npm_setup(folder, package, scripts[name]), "npm run", AUDIT_COMMANDS["npm"]
-    steps = [step.strip() for step in scripts[name].split("&&")]
-    kept = [step for step in steps if not _STYLE.fullmatch(step)]
+    trimmed = _trimmed(scripts[name])
     test = f"{run} {name}{' --ignore-scripts' if run == 'npm run' else ''}"
     types = next((name for name in ("typecheck", "type-check", "check-types") if name in scripts), None)
     build = _build_script(folder, package, name)
     return Commands(
         setup=setup,
         build=build and f"{run} {build}",
-        test=" && ".join(kept) if kept and kept != steps else test,
+        test=test if trimmed == scripts[name] else f"{trimmed}{_STANDS_FOR}{name}",
         lint=f"{run} lint" if "lint" in scripts else None,
         types=types and f"{run} {types}",
         audit=audit,
     )
+
+
+def _trimmed(script: str) -> str:
+    steps = [step.strip() for step in script.split("&&")]
+    kept = [step for step in steps if not _STYLE.fullmatch(step)]
+    kept.sort(key=lambda step: bool(_TYPES.fullmatch(step)))
+    return " && ".join(kept) if kept and kept != steps else script
+
+
+def as_it_now_stands(command: str, read_package: Callable[[], bytes]) -> str:
+    """A command that stands for a script follows that script, as `npm run` would."""
+    name = command.partition(_STANDS_FOR)[2]
+    scripts = texts(manifest(read_package().decode("utf-8-sig", "replace")), "scripts") if name else {}
+    return _trimmed(scripts[name]) if name in scripts else command
 
 
 async def _get(program: str, lock: str, folder: Folder, package: dict[str, Any]) -> str:
@@ -132,4 +152,5 @@ async def _npm_setup(folder: Folder, package: dict[str, Any], script: str) -> st
         f"cp package.json .package.json && {trim} && npm install {_NPM} --legacy-peer-deps; "
         "status=$?; mv .package.json package.json; [ $status = 0 ]"
     )
-    return f"{{ npm install {_NPM} || {{ {fewer}; }}; }} && {rebuild}"
+    soon = "--fetch-retry-mintimeout=1000 --fetch-retry-maxtimeout=3000"  # by default, a minute for each
+    return f"{{ npm install {_NPM} {soon} || {{ {fewer}; }}; }} && {rebuild}"

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from gatecrew.evidence.scans import AUDIT_COMMANDS
-from gatecrew.evidence.toolchains.description import Folder
+from gatecrew.evidence.toolchains.description import ADDED_NEEDS, Folder
 from gatecrew.settings.repository import Commands
 
 _MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py", "tox.ini", "pytest.ini", "poetry.lock", "Pipfile")
@@ -78,6 +78,11 @@ async def commands(folder: Folder) -> Commands:
     return Commands(setup=setup, test=f".venv/bin/python {test}", audit=audit)
 
 
+async def added_needs(old: Folder, new: Folder) -> list[str]:
+    known = set(_declared(await old.read(_MANIFESTS)))
+    return [need for need in _declared(await new.read(_MANIFESTS)) if need not in known and _wanted(need)]
+
+
 def _unittest_folder(folder: Folder, tests: Mapping[str, str]) -> str:
     """Discovery from the top passes over a folder that is not a package."""
     for name in ("tests", "test"):
@@ -109,7 +114,8 @@ def _setup(folder: Folder, files: Mapping[str, str], needs: list[str]) -> str | 
     least = f"$add -e .{lists}" if installable else f"$add{lists}" if lists else "true"
     if installable and "setup.py" not in files:
         least += " || $add -r pyproject.toml" if "project" in pyproject else " || true"
-    return f"{_ENVIRONMENT} && {{ {at_once} || {{ {singly}{least}; }}; }}"
+    added = f'if [ -f {ADDED_NEEDS} ]; then while read -r need; do $add "$need" || :; done <{ADDED_NEEDS}; fi'
+    return f"{_ENVIRONMENT} && {{ {at_once} || {{ {singly}{least}; }}; }} && {added}"
 
 
 def _is_sound_extra(name: str, files: Mapping[str, str]) -> bool:
