@@ -14,6 +14,7 @@ class CheckRun(Identified):
     name: str
     head_sha: str
     external_id: str | None = None
+    conclusion: str | None = None
 
 
 class Button(Payload):
@@ -28,7 +29,14 @@ class Completed(Delivery):
 def completed(delivery: Completed) -> Answer:
     if delivery.check_run.name.startswith(CHECK_PREFIX):
         return "One of gatecrew's own checks asks for nothing."
-    return [Changed(commit=delivery.check_run.head_sha, sender=delivery.sender.login)]
+    failed = delivery.check_run.conclusion in ("failure", "timed_out")
+    return [
+        Changed(
+            commit=delivery.check_run.head_sha,
+            sender=delivery.sender.login,
+            ci="failed" if failed else "ended",
+        )
+    ]
 
 
 class Pressed(Completed):

@@ -73,9 +73,14 @@ _COMMAND = re.compile(
 )
 _CHECK = rf"[`*\"']*(?:gatecrew/)?(?:{'|'.join(CHECKS)}|{ALL})(?![\w-])[`*\"']*"
 _ONE_NAME = re.compile(r"[`*\"'@]*(?:gatecrew:)?[\w-]+[`*\"']*", re.IGNORECASE)
+_JOINED = r"(?:, *and +|, *| +and +| *& *)"
 _NAMING = {
-    # A reason can begin with a check's name, so only a comma or "and" joins two checks.
-    "override": re.compile(rf"{_CHECK}(?:(?:,| and|, and) *{_CHECK}(?=[,:.]| and | -))*", re.IGNORECASE),
+    # A reason can begin with a check's name, so a list counts only where its end is marked.
+    "override": re.compile(
+        rf"{_CHECK}(?:{_JOINED}{_CHECK})+(?= *(?:[:.\n]|[-\u2013\u2014] ))"
+        rf"|{_CHECK}(?!{_JOINED}{_CHECK}| of\b)",
+        re.IGNORECASE,
+    ),
     "start": _ONE_NAME,
     "delegate": _ONE_NAME,
 }
@@ -119,6 +124,10 @@ def parse(text: str) -> tuple[Parsed, ...]:
         first = commands.setdefault(command.kind, replace(command, text=""))
         joined = f"{first.text}\n\n{command.text}".strip()
         commands[command.kind] = replace(first, text=joined, bare=first.bare and command.bare)
+    if list(commands) == ["revise"] and not commands["revise"].text:
+        # People also write what they want first, and the command below it.
+        before = visible(_before_earlier_email(text[: next(_CANDIDATE.finditer(text + "\n/revise")).start()]))
+        return (replace(commands["revise"], text=before),)
     return tuple(commands.values())
 
 
@@ -161,13 +170,14 @@ def _command(section: str) -> Parsed | None:
         command = _with_names(command, line)
     if usage.needs_text and not (command.text and (command.names or kind not in _NAMING)):
         reply = f"Put {usage.needs_text} after the command: `/{kind} {usage.argument}`."
-        checks = f" The checks are {', '.join(f'`{name}`' for name in CHECKS)}, or `{ALL}`."
+        checks = f" The checks are {', '.join(f'`{name}`' for name in CHECKS)}, or `{ALL}`. "
+        checks += "After a list of them, put a colon: `/override code, fidelity: why`."
         return Parsed("unclear", text=reply + checks * (kind == "override"), bare=bare)
     return command
 
 
 def _unpunctuated(text: str) -> str:
-    return re.sub(r"^\s*[.,:!-]+(?=\s|$)|^:", "", text).strip()
+    return re.sub(r"^\s*[.,:!\u2013\u2014-]+(?=\s|$)|^:", "", text).strip()
 
 
 def _with_names(command: Parsed, line: str) -> Parsed:

@@ -33,7 +33,7 @@ def pushed(delivery: Push) -> Answer:
             branch=delivery.ref.removeprefix("refs/heads/"),
             commit="" if delivery.deleted else delivery.after,
             sender=delivery.sender.login if delivery.sender else "",
-            settings=to_default
-            and (delivery.forced or any(path.startswith(".github/gatecrew") for path in paths)),
+            settings=delivery.forced
+            or (to_default and any(path.startswith(".github/gatecrew") for path in paths)),
         )
     ]

@@ -1,10 +1,10 @@
 """The generated part of docs/tools.md. To write it again: python -m tests.agents.matrix"""
 
-import re
 from pathlib import Path
 
 from gatecrew.agents.catalog import Catalog
 from gatecrew.agents.permissions import Layers, policy
+from tests.generated import filled
 
 PAGE = Path(__file__).parents[2] / "docs/tools.md"
 
@@ -49,12 +49,7 @@ def tables():
 
 
 def page():
-    text = PAGE.read_text()
-    for name, table in tables().items():
-        start = f"<!-- generated: {name} -->"
-        before, after = text.split(start)
-        text = f"{before}{start}\n{table}\n{after[re.search('<!-- end -->', after).start() :]}"
-    return text
+    return filled(PAGE, tables())
 
 
 if __name__ == "__main__":

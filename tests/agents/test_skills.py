@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gatecrew.agents import catalog
+from gatecrew.agents.catalog import Catalog
 from gatecrew.agents.skills import Applies, built_in, doctrine, ground, offered, parse_skill, telling_paths
 from gatecrew.pipeline.value import Problem
 
@@ -65,7 +65,7 @@ def ground_of(files, touched=()):
 
 def on_offer(files):
     found = ground_of(files)
-    return {skill.name for role in catalog.role_names() for skill in offered(built_in(), role, found)}
+    return {skill.name for role in Catalog.built_in().roles for skill in offered(built_in(), role, found)}
 
 
 def taught(files, *touched):
@@ -93,7 +93,7 @@ def test_every_skill_has_four_sections_an_example_and_a_hand_off_line():
 
 
 def test_every_role_has_a_skill_and_every_skill_a_real_role():
-    assert {role for skill in built_in().values() for role in skill.roles} == set(catalog.role_names())
+    assert {role for skill in built_in().values() for role in skill.roles} == set(Catalog.built_in().roles)
 
 
 def test_only_skills_that_need_aws_speak_of_it():
@@ -160,7 +160,7 @@ def test_a_huge_repository_is_judged_by_a_few_files_with_those_above_the_change(
 
 
 def test_no_index_is_longer_than_twenty_lines_or_2000_characters():
-    for role in catalog.role_names():
+    for role in Catalog.built_in().roles:
         index = [f"- {name}: {it.summary}\n" for name, it in built_in().items() if role in it.roles]
 
         assert len(index) <= 20, role

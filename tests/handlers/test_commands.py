@@ -153,3 +153,43 @@ def test_quoted_or_rendered_by_us_no_text_is_a_command(comment):
 def test_the_docs_hold_the_same_table_as_help():
     assert help_table() in (Path(__file__).parents[2] / "docs" / "commands.md").read_text()
     assert parse(help_table()) == ()
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "rest"),
+    [
+        ("/override code known issue", ("code",), "known issue"),
+        ("/Override `gatecrew/Code`: it is fine", ("code",), "it is fine"),
+        ("/override all code is fine", ("all",), "code is fine"),
+        ("/override code, performance: known", ("code", "performance"), "known"),
+        ("/override code and performance\r\nknown", ("code", "performance"), "known"),
+        ("/override code, fidelity, and evidence \u2014 fine", ("code", "fidelity", "evidence"), "fine"),
+        ("/start", (), ""),
+        ("/start.\nKeep it small", (), "Keep it small"),
+        ("/start gatecrew:Debug please", ("debug",), "please"),
+        ("/delegate @architect: where?", ("architect",), "where?"),
+        ("Rename foo.<!-- x -->\r\n/revise", (), "Rename foo."),
+    ],
+)
+def test_a_command_gives_what_it_names_apart_from_its_text(text, names, rest):
+    (command,) = parse(text)
+
+    assert (command.names, command.text) == (names, rest)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "/override",
+        "/override all",
+        "/override it is fine",
+        "/override all of the code findings are wrong",
+        "/override performance, code and tests are unchanged",
+        "/override code and performance known issue",
+        "/override code a\n/override all b",
+        "/delegate architect",
+        "/ask",
+    ],
+)
+def test_a_command_that_could_mean_two_things_does_neither(text):
+    assert [command.kind for command in parse(text)] == ["unclear"]

@@ -57,7 +57,8 @@ def test_a_command_in_a_review_names_the_commit_that_its_writer_saw():
 
 
 def moved(**fields):
-    return Changed(**{"number": 43, "branch": BRANCH, "commit": "abc", "sender": "maintainer", **fields})
+    usual = {"number": 43, "branch": BRANCH, "commit": "abc", "sender": "maintainer"}
+    return Changed(**{**usual, "is_pull": "number" not in fields, **fields})
 
 
 @pytest.mark.parametrize(

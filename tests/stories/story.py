@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from itertools import count
 
-from gatecrew.simulator.model import finish
+import pytest
+
+from gatecrew.simulator.model import call, finish
+from gatecrew.simulator.refusal import Refused
 from gatecrew.simulator.sample import sample, script, usual
 from tests.stories.server import PATIENCE, eventually
 
@@ -17,8 +20,28 @@ def writing(files, headline="Done.", document="As asked."):
     return {"write": {**FIX["write"], **files}, "headline": headline, "document": document}
 
 
-def answer(task, **changes):
+def answer(**changes):
+    """The sample's answer to the turn's task, with these changes."""
     return lambda turn: finish(**{**usual(turn), **changes})
+
+
+def edits(files=(), /, **result):
+    """An agent that writes these files, and then finishes."""
+
+    def reply(turn):
+        if turn.step == 0 and files:
+            return [call("write", path=path, text=text) for path, text in files.items()]
+        return answer(**{"headline": "Done.", "document": "As asked.", **result})
+
+    return reply
+
+
+def checking(statement, imports="shop"):
+    """A test file with one test."""
+    return (
+        f"import unittest\nimport {imports}\n\n\n"
+        f"class Check(unittest.TestCase):\n    def test_it(self):\n        {statement}\n"
+    )
 
 
 def finding(category="correctness", severity="blocker", **changes):
@@ -65,16 +88,16 @@ class Story:
     def __init__(self, github, model, server):
         self.github, self.model, self.server = github, model, server
         self.crew = model.script = Crew()
-        self.repo = self.issue = self.maintainer = None
+        self.repo = self.issue = self.maintainer = self.proposed = None
         self._seen = set()
 
-    def create(self, files=(), *, settings="", mutants=False, **options):
+    def create(self, files=(), *, settings="", mutants=False, rules=(), **options):
         """Each repository has its own owner, and so its own rate limits. Mutants are slow, so optional."""
         if "source" not in options and files is not None:
             files = {**sample()["files"], **dict(files)}
             files[".github/gatecrew.yml"] += settings + ("" if mutants else "timeouts: {mutation: 0.001}\n")
         self.repo = self.github.create_repository(f"acme-{next(_owners)}/shop", files or None, **options)
-        self.repo.protect(required_checks=[VERDICT], pinned=True)
+        self.repo.protect(required_checks=[VERDICT], pinned=True, **dict(rules))
         self.maintainer = self.repo.person("maintainer", "write")
         return self.repo
 
@@ -85,9 +108,30 @@ class Story:
         self.maintainer.label(self.issue, *labels or ["gatecrew"])
         return self.issue
 
+    def propose(self, files=FIX["write"], author=None, *, fork=False, branch="fix", **details):
+        """A person opens a pull request of their own, which the story is then about."""
+        if self.repo is None:
+            self.create()
+        author = author or self.repo.person("member", "write")
+        (author.push_to_fork if fork else author.push)(branch, files)
+        self.proposed = self.issue = author.open_pull(branch, fork=fork, **details)
+        return self.proposed
+
     @property
     def pull(self):
-        return eventually(lambda: self.repo.pulls)[0]
+        return self.proposed or eventually(lambda: self.repo.pulls)[0]
+
+    def review(self, number=1):
+        """Waits for the App's review of that round."""
+
+        def ours():
+            return [each for each in self.pull.reviews if each.body.startswith("<!-- gatecrew review ")]
+
+        return eventually(lambda: ours()[number - 1 :])[0]
+
+    def later(self):
+        """GitHub dates things to the second, and a decision must come after what it decides."""
+        self.github.clock.advance(2)
 
     def comments(self, kind):
         everywhere = [comment for place in self.repo.numbered for comment in place.replies]
@@ -113,7 +157,8 @@ class Story:
 
     def say(self, text, person=None, place=None):
         """Comments, and gives the App's answer: its reply, or its reaction."""
-        place = place or (self.repo.pulls or [self.issue])[0]
+        place = place or self.proposed or (self.repo.pulls or [self.issue])[0]
+        self.later()
         return self.answer_to((person or self.maintainer).comment(place, text))
 
     def answer_to(self, comment):
@@ -132,6 +177,13 @@ class Story:
     def until(self, conclusion, name=VERDICT):
         eventually(lambda: self.conclusion(name) == conclusion)
         return self.pull.check(name)
+
+    def titled(self, words, name=VERDICT):
+        return eventually(lambda: (check := self.pull.check(name)) and words in check.title and check)
+
+    def cannot_merge(self):
+        with pytest.raises(Refused):
+            self.maintainer.merge(self.pull)
 
     def settle(self):
         """Waits until the App has dealt with all that was said on the issue so far."""

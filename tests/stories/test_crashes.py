@@ -75,7 +75,7 @@ def test_a_kill_in_each_stage_doubles_nothing(own_story):
     killer = Killer(story)
     for task in ("brief", "spec", "design", "build", "review", "summary", "guide"):
         story.crew.on(task, killer.at(task))
-    story.crew.on("brief", answer("brief", user_facing=True))
+    story.crew.on("brief", answer(user_facing=True))
     story.create({"test_slow.py": SLOW_TEST})
     in_baseline, in_evidence = killer.at("baseline"), killer.at("evidence")
 
@@ -103,12 +103,13 @@ def test_a_kill_just_after_each_kind_of_write_doubles_nothing(own_story):
     story = own_story()
     killer, github = Killer(story), story.github
     notes = [finding(severity="nit", title=f"Note {number}") for number in range(3)]
-    story.crew.on("code-reviewer", answer("review", findings=notes))
+    story.crew.on("code-reviewer", answer(findings=notes))
     for method, path, containing in (
         ("POST", "/comments", "gatecrew status"),
         ("PUSH", "gatecrew/*", ""),
         ("POST", "/pulls", ""),
         ("POST", "/check-runs", "gatecrew/code"),
+        ("POST", "/reviews", ""),
         ("POST", "/comments", "gatecrew gate"),
         ("POST", "/comments", "gatecrew reply"),
     ):
@@ -126,7 +127,7 @@ def test_a_kill_just_after_each_kind_of_write_doubles_nothing(own_story):
     assert len(story.comments("reply")) == 1
     runs = Counter((run.head_sha, run.name) for run in story.repo.check_runs if run.name != VERDICT)
     assert set(runs.values()) == {1}
-    assert len(story.pull.check("gatecrew/code").annotations) == 3
+    assert (len(story.pull.reviews), len(story.pull.threads)) == (1, 3)
 
 
 def test_a_delivery_that_got_its_202_is_acted_on_after_a_kill(own_story):
@@ -190,7 +191,7 @@ def test_retry_adopts_the_branch_when_the_database_is_lost(own_story):
 
     assert [len(story.crew.of(task)) for task in ("brief", "spec", "build", "review")] == [1, 1, 4, 8]
     assert not [turn for turn in story.crew.turns if "EDITED" in turn.prompt]
-    assert_nothing_is_doubled(story, gates=4, commits=3)
+    assert_nothing_is_doubled(story, gates=4, commits=2)
     assert (parts_on_record(story)["spec"], parts_on_record(story)["evidence"]) == (1, 3)
     story.maintainer.merge(pull)
 

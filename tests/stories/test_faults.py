@@ -28,7 +28,7 @@ def test_a_failing_model_fails_the_check_with_the_cause_and_retry_goes_on(story,
 
 
 def test_a_stalled_model_and_a_spent_day_each_stop_the_run(own_story):
-    story = own_story(model_timeout_seconds=3, model_attempts=1, day_usd=0.001)
+    story = own_story(model_timeout_seconds=3, model_attempts=1, day_usd=0.01)
     story.crew.on("brief", stall(), times=1)
     story.label()
     story.gate("The run has stopped")
@@ -93,27 +93,27 @@ def test_an_empty_repository_or_an_unknown_workflow_gets_one_message(story):
 
     story.create()
     issue = story.label("gatecrew:featur")
-    assert "Choose from: feature" in eventually(lambda: issue.last_reply)
+    assert "Choose from: debug" in eventually(lambda: issue.last_reply)
     assert not story.crew.turns
 
 
-def test_a_broken_settings_file_stops_the_run_until_it_is_mended(story):
+def test_a_broken_settings_file_starts_no_run_until_it_is_mended(story):
     story.create(settings="protected_path: [migrations/**]\n")
     story.repo.protections.clear()
-    story.label()
+    issue = story.label("gatecrew:plan")
 
-    assert "line 3" in story.gate("protected_paths").body.lower()
+    assert "line 3" in eventually(lambda: issue.last_reply)
     assert not story.crew.turns
     mended = story.repo.read("main", ".github/gatecrew.yml").replace("path:", "paths:")
     story.maintainer.push("main", {".github/gatecrew.yml": mended})
     story.say("/retry")
-    story.release_gate()
+    story.gate("plan")
 
 
 def test_a_models_text_stays_text(story):
-    story.crew.on("summary", answer("summary", headline=HOSTILE, document=HOSTILE))
+    story.crew.on("summary", answer(headline=HOSTILE, document=HOSTILE))
     note = finding(severity="minor", title=HOSTILE, failure=HOSTILE, fix=HOSTILE)
-    story.crew.on("code-reviewer", answer("review", headline=HOSTILE, findings=[note]))
+    story.crew.on("code-reviewer", answer(headline=HOSTILE, findings=[note]))
     bystander = story.create().person("reader", "read").open_issue("Another matter")
     story.label(title="Fixes #1 @acme/everyone [skip ci]")
     pull = story.release_gate()
@@ -131,14 +131,14 @@ def test_a_models_text_stays_text(story):
     assert not [commit for commit in story.repo.commits(pull) if "[skip ci]" in commit.message]
 
 
-def test_many_long_findings_are_cut_to_fit_and_no_annotation_is_lost(story):
+def test_many_long_findings_are_cut_to_fit(story):
     notes = [finding(severity="nit", title=f"Note {number}", failure="é" * 1900) for number in range(50)]
-    story.crew.on("code-reviewer", answer("review", findings=notes))
+    story.crew.on("code-reviewer", answer(findings=notes))
     story.label()
     check = story.release_gate().check("gatecrew/code")
 
     assert "too long to show" in check.summary
-    assert len(check.annotations) == 50
+    assert "45 more nits" in story.review().body
 
 
 def test_what_people_write_in_the_description_stays_and_a_deleted_status_comes_back(story):

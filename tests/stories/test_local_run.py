@@ -48,7 +48,7 @@ def test_a_task_becomes_a_branch_and_the_checkout_is_untouched(checkout):
     (checkout / "shop.py").write_text("work in progress\n")
     crew = Crew()
     crew.rounds = [MISTAKE, FIX]
-    crew.on("brief", answer("brief", unclear=True, questions=["Before tax?"]), times=1)
+    crew.on("brief", answer(unclear=True, questions=["Before tax?"]), times=1)
 
     ran = run(checkout, crew, "/answer Yes, before tax.\n/retry\nmanual\n", "--json")
 

@@ -77,8 +77,8 @@ def test_manual_commits_a_guide_and_then_allows_the_merge(story):
     story.maintainer.merge(pull)
 
 
-def test_needs_work_pushes_the_round_with_annotations_and_starts_another(story):
-    story.crew.on("code-reviewer", answer("review", findings=[finding()]), round=1)
+def test_needs_work_pushes_the_round_with_its_review_and_starts_another(story):
+    story.crew.on("code-reviewer", answer(findings=[finding()]), round=1)
     story.crew.on("build", call("write", path="NOTES.md", text="Shared.\n"), round=2, times=1)
     story.label()
     pull = story.release_gate()
@@ -88,13 +88,16 @@ def test_needs_work_pushes_the_round_with_annotations_and_starts_another(story):
         run for run in story.repo.check_runs if (run.head_sha, run.name) == (first.sha, "gatecrew/code")
     ]
     assert (check.conclusion, check.title) == ("failure", "NEEDS WORK: 1 finding")
-    assert [(note["path"], note["start_line"]) for note in check.annotations] == [("shop.py", 6)]
+    assert story.review().commit_id == first.sha
+    assert eventually(lambda: [(thread.path, thread.line) for thread in pull.threads if thread.resolved]) == [
+        ("shop.py", 6)
+    ]
     assert "The threshold is repeated" in story.crew.of("build")[-1].prompt
     assert pull.check("gatecrew/code").conclusion == "success"
 
 
 def test_a_finding_that_keeps_coming_back_is_handed_to_a_person(story):
-    story.crew.on("code-reviewer", answer("review", findings=[finding()]), times=3)
+    story.crew.on("code-reviewer", answer(findings=[finding()]), times=3)
     story.label()
 
     assert "came back: correctness" in story.gate("More rounds are not helping").body
@@ -105,7 +108,7 @@ def test_a_finding_that_keeps_coming_back_is_handed_to_a_person(story):
 
 
 def test_a_finding_must_quote_code_that_is_there(story):
-    story.crew.on("code-reviewer", answer("review", findings=[finding(quote="eval(prices)")]), times=1)
+    story.crew.on("code-reviewer", answer(findings=[finding(quote="eval(prices)")]), times=1)
     story.label()
     story.release_gate()
 
@@ -113,7 +116,7 @@ def test_a_finding_must_quote_code_that_is_there(story):
 
 
 def test_the_tech_lead_asks_and_an_answer_can_adopt_a_strangers_comment(story):
-    story.crew.on("brief", answer("brief", unclear=True, questions=["Before or after tax?"]), times=1)
+    story.crew.on("brief", answer(unclear=True, questions=["Before or after tax?"]), times=1)
     issue = story.label()
     story.gate("Before or after tax?")
     assert story.repo.branches == ["main"]
@@ -132,7 +135,7 @@ def test_the_tech_lead_asks_and_an_answer_can_adopt_a_strangers_comment(story):
 
 
 def test_the_plan_gate_shows_the_plan_and_a_rejection_goes_back_to_the_architect(story):
-    story.crew.on("brief", answer("brief", user_facing=True))
+    story.crew.on("brief", answer(user_facing=True))
     story.label("gatecrew", "gatecrew:plan")
     gate = story.gate("The plan needs your approval")
 
@@ -150,7 +153,7 @@ def test_the_plan_gate_shows_the_plan_and_a_rejection_goes_back_to_the_architect
     ("author", "risky", "why"), [("stranger", False, "no write access"), ("maintainer", True, "risky")]
 )
 def test_an_outsiders_issue_or_risky_work_stops_at_the_plan_gate(story, author, risky, why):
-    story.crew.on("brief", answer("brief", risky=risky))
+    story.crew.on("brief", answer(risky=risky))
     repo = story.create()
     story.issue = repo.person(author, "write" if risky else None).open_issue("Shipping is wrong")
     story.maintainer.label(story.issue, "gatecrew")

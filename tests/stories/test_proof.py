@@ -57,7 +57,7 @@ def test_a_declared_refactoring_needs_no_new_test(story):
         "subtotal if subtotal > FREE_FROM", "subtotal if ships_free(subtotal)"
     )
     story.crew.rounds = [{**FIX, "write": {"shop.py": tidied}}]
-    story.crew.on("brief", answer("brief", refactoring=True))
+    story.crew.on("brief", answer(refactoring=True))
     story.label()
 
     assert "refactoring" in story.release_gate().check("gatecrew/evidence").summary

@@ -42,7 +42,7 @@ def test_a_real_fix_goes_from_label_to_merge(own_story, tmp_path, name, proof):
     story.crew.rounds = [
         {"write": {path: fixed(path).decode() for path in paths}, "headline": "Fixed.", "document": "Fixed."}
     ]
-    story.crew.on("brief", answer("brief", files=paths))
+    story.crew.on("brief", answer(files=paths))
     story.crew.on("build", lambda turn: call("run", command=case["test"]) if turn.step == 1 else None)
     story.label(title=case["issue_title"], body=case["issue_body"])
     pull = story.release_gate(seconds=200)

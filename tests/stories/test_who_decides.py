@@ -250,3 +250,27 @@ def test_bare_commands_can_be_left_to_another_bot(story):
     assert not bare.reactions
     assert story.say("/gatecrew approve") == "+1"
     story.until("success")
+
+
+def test_only_a_command_as_people_type_it_is_one(story):
+    story.label("gatecrew:implement", "gatecrew:plan")
+    story.gate("plan")
+    for text in (
+        "> /approve",
+        "```\n/approve\n```",
+        "`/approve`",
+        "<!--\n/approve\n-->",
+        "I would /approve this",
+        "No.\n\nOn Monday, gatecrew wrote:\n/approve",
+        "/approved",
+        "/approve-all",
+        "/usr/bin/env",
+    ):
+        story.maintainer.comment(story.pull, text)
+
+    assert "`/reject`" in story.say("/approve cancel")
+    assert "`/reject`" in story.say("/approve no")
+    assert "I did nothing" in story.say("/approve\n/manual")
+    assert len(story.comments("reply")) == 3
+    assert not story.crew.of("build")
+    assert story.say("\ufeff  /Approve. \r\nlooks good") == "+1"

@@ -142,19 +142,3 @@ def _chosen(pages: Mapping[str, _Page], name: str, what: str) -> _Page:
     if name not in pages:
         raise Problem(f"{name!r} is not one of the {what}. Choose from {', '.join(pages)}.")
     return pages[name]
-
-
-def role_names() -> list[str]:
-    return list(Catalog.built_in().roles)
-
-
-def task_names() -> list[str]:
-    return list(Catalog.built_in().tasks)
-
-
-def role(name: str) -> Role:
-    return Catalog.built_in().role(name)
-
-
-def task(name: str) -> TaskKind:
-    return Catalog.built_in().task(name)

@@ -44,22 +44,20 @@ class GitHubForum(Forum):
 
     async def replies(self, state: State) -> Mapping[str, str]:
         threads = await self._api.threads(state.pull) if state.pull else ()
-        author = state.task.author if state.theirs else ""
         ours = [thread for thread in threads if thread.comments and thread.comments[0].author == self._login]
         return {
-            key: await self.said_in(thread, also=author, start=1)
+            key: await self.said_in(thread, start=1)
             for thread in ours
             for key in marked.words_after("finding", thread.comments[0].body)
         }
 
-    async def said_in(self, thread: Thread, also: str = "", start: int = 0) -> str:
-        """The words of the App, of people with write access, and of `also`. Nobody else's reach a model."""
+    async def said_in(self, thread: Thread, start: int = 0) -> str:
+        """The words of the App, and of people with write access. Nobody else's reach a model."""
         return "\n\n".join(
             [
                 f"{comment.author}: {visible(comment.body)[:_COMMENT_CHARACTERS]}"
                 for comment in thread.comments[start:]
                 if comment.author == self._login
-                or (comment.author and comment.author == also)
                 or (not comment.is_bot and await self.may_write(comment.author))
             ]
         )

@@ -1,11 +1,12 @@
 """What the settings ask of a pull request that someone else wrote, or of a merge group."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from gatecrew.evidence.paths import matches
-from gatecrew.github.errors import Gone, is_passing
+from gatecrew.github.errors import GitHubError, Gone, is_passing, is_refusal
 from gatecrew.github.models import Pull
 from gatecrew.github.place import Place
 from gatecrew.pipeline.entries import Code
@@ -40,7 +41,8 @@ async def terms_of(place: Place, pull: Pull, commit: str, code: Code) -> Terms:
     terms = Terms(tolerated=tolerated, waits=await _waits(place, pull, bot=bot))
     if await broken_settings(place.site.mirror, code, await place.site.defaults()):
         return terms
-    if bot and await authors(place.site.mirror, code.base, commit) == {pull.author}:
+    # GitHub is the committer of what a bot commits through its API.
+    if bot and await authors(place.site.mirror, code.base, commit) - {"GitHub"} == {pull.author}:
         terms = terms.model_copy(
             update={
                 "checks": (EVIDENCE,),
@@ -73,18 +75,25 @@ async def _exempt(place: Place, review: Review, code: Code) -> str:
     return "Not checked: reviews are on request here, with /review" if review.mode == "on_request" else ""
 
 
-async def task_of_pull(place: Place, pull: Pull) -> Task:
-    """Its description, and the issues that it says it closes."""
-    task = task_of(pull.title, pull.body, pull.author)
-    parts = [task.body]
-    for number in list(dict.fromkeys(_LINKED.findall(task.body)))[:_MOST_LINKED]:
-        try:
-            issue = await place.api.issue(int(number))
-        except Gone:
-            continue
-        linked = task_of(issue.title, issue.body)
-        parts.append(f"# #{issue.number}: {linked.title}\n\n{linked.body}")
-    return task.model_copy(update={"body": "\n\n".join(parts).strip()})
+async def task_of_pull(place: Place, pull: Pull, before: Task | None = None) -> Task:
+    """Its description, and each issue that it says it closes, as that stood when it was first linked."""
+    task, linked = task_of(pull.title, pull.body, pull.author), {}
+    for number in map(int, list(dict.fromkeys(_LINKED.findall(task.body)))[:_MOST_LINKED]):
+        with suppress(Gone):
+            linked[number] = (before.linked.get(number) if before else "") or await _worded(place, number)
+    return task.model_copy(
+        update={"body": "\n\n".join([task.body, *linked.values()]).strip(), "linked": linked}
+    )
+
+
+async def _worded(place: Place, number: int) -> str:
+    issue = await place.api.issue(number)
+    task = task_of(issue.title, issue.body)
+    return f"# #{number}: {task.title}\n\n{task.body}"
+
+
+class QueueUnread(Problem):
+    pass
 
 
 @dataclass(frozen=True)
@@ -95,7 +104,8 @@ class Member:
 
 
 async def state_at(place: Place, ledgers: Ledgers, runs: Runs, number: int, commit: str) -> State | None:
-    run = next((run for run in reversed(await runs.about(place.id, number)) if run.pull == number), None)
+    checking = (run for run in await runs.about(place.id, number) if run.delivers in ("pull", "checks"))
+    run = next((run for run in checking if run.pull == number), None)
     state = await ledgers.state(run.id) if run else None
     return state if state and state.head and state.head.commit == commit else None
 
@@ -103,7 +113,12 @@ async def state_at(place: Place, ledgers: Ledgers, runs: Runs, number: int, comm
 async def members_of(place: Place, ledgers: Ledgers, runs: Runs, group: State) -> list[Member]:
     """A group holds its own pull request and all ahead of it. Empty if the queue does not list it."""
     assert group.head
-    queue = await place.api.queue(group.code.base_branch)
+    try:
+        queue = await place.api.queue(group.code.base_branch)
+    except GitHubError as error:
+        if is_refusal(error):
+            raise QueueUnread(f"The merge queue could not be read. {error}") from None
+        raise
     last = next((index for index, entry in enumerate(queue) if entry.group_head == group.head.commit), -1)
     return [
         Member(entry.number, await state_at(place, ledgers, runs, entry.number, entry.pull_head))

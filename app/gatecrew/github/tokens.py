@@ -43,5 +43,6 @@ class Tokens:
         if self._named:
             self.repository = parsed(Grant, response).repository
         lasts = parsed(datetime, response, "expires_at").timestamp() - server_time(response)
-        self._token, self._good_until = parsed(str, response, "token"), time.time() + lasts - _MARGIN_SECONDS
+        self._token = parsed(str, response, "token")
+        self._good_until = time.time() + lasts - min(_MARGIN_SECONDS, lasts / 4)
         return self._token

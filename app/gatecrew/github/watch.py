@@ -1,5 +1,6 @@
 """How a run's issue, pull request and branch stand now. Deliveries come late, so they only say to look."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from gatecrew.github import terms
@@ -54,7 +55,7 @@ class Watch:
             await observe(self.run, self.place.site, self.ledgers, pull.base_ref if pull else "")
         if review := deciding_review(await self.state()):
             reviews = await self.place.api.reviews(state.pull)
-            if not any(each.id == review and each.state == "APPROVED" for each in reviews):
+            if any(each.id == review and each.state == "DISMISSED" for each in reviews):
                 await self.ledgers.append(self.run.id, Withdrawn(review=review))
 
     async def _their_pull(self, pull: Pull, *, reread: bool) -> None:
@@ -64,8 +65,8 @@ class Watch:
         if state.head and not state.over:
             await self.place.site.restore(self.ledgers, self.run.id, state)
             ruling = await terms.terms_of(self.place, pull, state.head.commit, state.head.code)
-            unread = reread or state.terms is None or state.waits
-            task = await terms.task_of_pull(self.place, pull) if unread else state.task
+            unread = reread or state.waits or (state.terms is None and not (state.admitted and ruling.waits))
+            task = await terms.task_of_pull(self.place, pull, state.task) if unread else state.task
             if (ruling, task) != (state.terms, state.task):
                 await self.ledgers.append(self.run.id, Ruled(code=state.head.code, terms=ruling, task=task))
             if state.started.branch == state.started.ref and state.head.commit != pull.head_sha:
@@ -81,7 +82,9 @@ class Watch:
             else:
                 await cancel(self.run, self.ledgers, Cancelled(reason="It left the merge queue"))
         elif state.terms is None:
-            members = await terms.members_of(self.place, self.ledgers, self.runs, state)
+            members = []
+            with suppress(terms.QueueUnread):  # the verdict will say so
+                members = await terms.members_of(self.place, self.ledgers, self.runs, state)
             await self.ledgers.append(
                 self.run.id, Ruled(code=state.head.code, terms=terms.terms_of_group(members))
             )
@@ -91,7 +94,8 @@ class Watch:
         state = await self.state()
         if state.cancelled and state.cancelled.closed and not await self.obstacle(state):
             await self.ledgers.update(
-                self.run.id, lambda now: Resumed(by=by) if now.cancelled == state.cancelled else None
+                self.run.id,
+                lambda now: Resumed(by=by, retries=False) if now.cancelled == state.cancelled else None,
             )
 
     async def obstacle(self, state: State) -> str:
@@ -99,7 +103,10 @@ class Watch:
         anew = "" if state.theirs else ", or take the label off and put it on again for a new run"
         number, site = state.started.number, self.place.site
         if (await self.runs.about(self.place.id, number))[-1].id != self.run.id:
-            return f"A newer run of #{number} has taken this one's place."
+            return (
+                f"A newer run of #{number} has taken this one's place. To merge this branch all the same, "
+                "close this pull request and open one of your own from it."
+            )
         if state.cancelled and state.cancelled.inherited:
             return f"{state.cancelled.reason}. `/retry` there takes all of it up again."
         if state.head and await site.commit_at(state.started.ref) is None:

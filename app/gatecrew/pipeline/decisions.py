@@ -14,6 +14,8 @@ from gatecrew.pipeline.terms import CHECKS
 from gatecrew.pipeline.usage import Usage
 
 NAME_THE_GATE_FOR = timedelta(seconds=30)
+RETRIED = ("stopped", "budget")
+"""The gates at which asking for a review means going on."""
 
 
 @dataclass(frozen=True)
@@ -53,11 +55,7 @@ def recheck(
 ) -> Recheck | Decision | Resumed | Refusal:
     """The entry for `/review`, or for GitHub's "Re-run"."""
     gate = state.open_gate
-    if (
-        state.merged
-        or (state.cancelled and not state.theirs)
-        or (gate and gate.name in ("stopped", "budget"))
-    ):
+    if state.merged or (state.cancelled and not state.theirs) or (gate and gate.name in RETRIED):
         return decide(state, "retry", by, source=source)
     if refusal := crosses_a_push(state, source):
         return Refusal(refusal)

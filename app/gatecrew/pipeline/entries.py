@@ -144,6 +144,8 @@ class Result(Timed):
     protected: tuple[str, ...] = ()
     """The changed files that a person must agree to."""
     findings: tuple[Finding, ...] = ()
+    hidden: tuple[str, ...] = ()
+    """The keys of the findings that stay off GitHub."""
     answers: tuple[Answer, ...] = ()
     evidence: Evidence | None = None
     workflow: Workflow | None = None
@@ -317,6 +319,8 @@ class Resumed(Timed):
     kind: Literal["resumed"] = "resumed"
     by: str
     text: str = ""
+    retries: bool = True
+    """It also answers a gate at which the run had stopped."""
 
 
 class Merged(Timed):

@@ -8,10 +8,10 @@ from typing import assert_never
 from gatecrew.pipeline import entries, pushes, requests, tickets
 from gatecrew.pipeline.decisions import decided
 from gatecrew.pipeline.entries import Entry
-from gatecrew.pipeline.gates import Gate
+from gatecrew.pipeline.gates import GATES, Gate
 from gatecrew.pipeline.outcomes import step_ended
 from gatecrew.pipeline.overrides import overridden
-from gatecrew.pipeline.routing import carry_on, enter, noted
+from gatecrew.pipeline.routing import carry_on, enter, noted, unadmitted
 from gatecrew.pipeline.state import Child, Head, State
 from gatecrew.pipeline.steps import wanted
 from gatecrew.pipeline.workflows import CHOOSING
@@ -69,7 +69,7 @@ def apply(state: State, entry: Entry) -> State:  # noqa: C901 (one line for each
         case entries.Opened():
             return replace(state, pull=entry.pull)
         case entries.Cancelled():
-            return state if state.cancelled else replace(_withdrawn(state), cancelled=entry)
+            return state if state.cancelled else replace(unadmitted(_withdrawn(state)), cancelled=entry)
         case entries.Resumed():
             return _resumed(state, entry)
         case entries.Merged():
@@ -154,10 +154,12 @@ def deciding_review(state: State) -> int:
 
 
 def _past_last_gate(state: State) -> int | None:
-    """The index of the last gate that every run meets, once the run is past it."""
-    gates = [index for index, stage in enumerate(state.workflow.stages) if stage.gate and not stage.when]
+    """The index of the release gate, once the run is past it."""
+    gates = [
+        index for index, stage in enumerate(state.workflow.stages) if stage.gate and GATES[stage.gate].readies
+    ]
     cursor = state.bookmark.cursor if state.bookmark else state.cursor
-    return gates[-1] if gates and cursor > gates[-1] > state.workflow.last_check else None
+    return gates[-1] if gates and cursor > gates[-1] else None
 
 
 def _withdrawn(state: State) -> State:
@@ -174,6 +176,6 @@ def _resumed(state: State, entry: entries.Resumed) -> State:
     if not state.cancelled:
         return state
     state = carry_on(noted(replace(state, cancelled=None, holdup=None), entry.by, entry.text))
-    if state.gate and state.gate.name == "stopped":
+    if entry.retries and state.gate and state.gate.name == "stopped":
         return decided(state, entries.Decision(at=entry.at, gate=state.gate.id, choice="retry", by=entry.by))
     return state

@@ -1,5 +1,6 @@
 """What a delivery asks for, before any permission check."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Literal
 
@@ -22,6 +23,8 @@ class Task(Value):
     author: str = ""
     pictures: tuple[str, ...] = ()
     """The addresses of the images that it shows."""
+    linked: Mapping[int, str] = {}
+    """The parts of its body that came from other issues, by their numbers."""
 
 
 class Source(Value):
@@ -116,7 +119,8 @@ class Changed(Value):
     sender: str = ""
     is_pull: bool = False
     settings: bool = False
-    """The push may have changed gatecrew's settings."""
+    """The push may have changed gatecrew's settings, or rewound a base branch."""
+    ci: Literal["", "failed", "ended"] = ""
 
 
 class Queued(Value):

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gatecrew.pipeline import export
+from gatecrew.pipeline.discretion import discreet
 from gatecrew.pipeline.entries import Document, Failure, Result
 from gatecrew.pipeline.findings import Finding
 from gatecrew.pipeline.goals import Iteration
-from gatecrew.pipeline.routing import enter, go_back, go_on, stop, way_back
+from gatecrew.pipeline.routing import enter, go_back, go_on, next_round, stop, way_back
 from gatecrew.pipeline.shipping import ship, without_unpushed_rounds
 from gatecrew.pipeline.standings import overrides, tolerates, weaknesses
 from gatecrew.pipeline.state import Done, Reviewed, State
@@ -35,6 +36,8 @@ def step_ended(state: State, entry: Result | Failure) -> State:
         state = replace(
             _recorded(state, done), round=step.round, next_round=state.next_round and not step.stage.writes
         )
+    if step.stage.review:
+        state = discreet(state)
     return state if next_steps(state) else settle(state, step.stage)
 
 
@@ -184,6 +187,8 @@ def _withhold(state: State, stage: Stage) -> State:
     found = {done.part: done for done in weaknesses(state, state.code).values()}
     state = replace(state, ended={**state.ended, **found})
     reason = "A review found a security weakness."
+    if state.onlooker and state.queued:
+        return next_round(state, tuple(found.values()))
     if state.onlooker:
         return stop(state, "security", reason, choices=())
     return stop(state, "security", reason, back=stage.back.get("needs_work", stage.name))

@@ -13,6 +13,8 @@ from gatecrew.pipeline.state import Override, State
 from gatecrew.pipeline.steps import next_steps
 from gatecrew.pipeline.terms import ALL, CHECKS, EVIDENCE
 
+NEEDS_ADMIN = "Security has failed, and only an admin of the repository can overrule that."
+
 
 def named_checks(names: Sequence[str]) -> tuple[str, ...]:
     return tuple(check for check in CHECKS if check in names or ALL in names)
@@ -28,7 +30,7 @@ def override(
         left = f" Not passed: {', '.join(missing)}." if missing else ""
         return Refusal(f"There is nothing to overrule: that has passed.{left}")
     if not admin and set(checks) & set(insecure(state)):
-        return Refusal("Security has failed, and only an admin of the repository can overrule that.")
+        return Refusal(NEEDS_ADMIN)
     return Overridden(checks=checks, code=state.code, by=by, why=why)
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from gatecrew.pipeline.entries import Committed, Pushed
-from gatecrew.pipeline.routing import carry_on, enter, measure_again
+from gatecrew.pipeline.routing import carry_on, enter, measure_again, unadmitted
 from gatecrew.pipeline.shipping import ship, without_unpushed_rounds
 from gatecrew.pipeline.state import Head, State
 from gatecrew.pipeline.workflows import REVISING
@@ -24,6 +24,8 @@ def pushed(state: State, entry: Pushed) -> State:
     if ours and ours.code == entry.code:
         state = replace(state, shipment=None if state.shipment == ours else state.shipment)
         return state if entry.code == state.code else ship(state, documents=False)
+    if state.gate:
+        state = unadmitted(state)
     known = before.code if before else state.started.code
     if entry.code == known:
         # The same code, so its verdicts stand. But no decision crosses a push.

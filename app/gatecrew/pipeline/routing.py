@@ -144,6 +144,14 @@ def carry_on(state: State) -> State:
     return replace(state, attempt=state.position, gate=gate)
 
 
+def unadmitted(state: State) -> State:
+    """An outsider's pull request waits for a review again, so nothing that they do spends or posts."""
+    if not (state.terms and state.terms.waits and state.onlooker):
+        return state
+    state = replace(state, admitted=False)
+    return enter(replace(state, bookmark=None), state.cursor) if state.gate else state
+
+
 def _open_stage_gate(state: State, stage: Stage) -> State:
     kind = GATES[stage.gate]
     returns: tuple[Choice, ...] = ("approve", "answer", "reject")

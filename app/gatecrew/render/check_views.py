@@ -44,7 +44,7 @@ def verdict_check(state: State, decided: Verdict) -> Check:
         summary = fill(
             "comments/verdict.md", state=state, verdict=decided, own=own, checks=views.check_lines(state)
         )
-    title = text.message(decided.reason)
+    title = text.message(decided.reason).encode()[:250].decode(errors="ignore")
     return Check(
         VERDICT,
         decided.conclusion,

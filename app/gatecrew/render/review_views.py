@@ -44,25 +44,26 @@ class Round:
         answers: Sequence[Answer],
         *,
         nits: int,
-        public: bool,
     ) -> Self:
         findings = [finding for done in reviewed.results for finding in done.result.findings]
         everything = merged(findings)
-        # What another lens says of the same fault would give a weakness away too.
-        groups = [group for group in everything if not (public and any(each.is_weakness for each in group))]
-        new = [group for group in groups if not any(each.key in told for each in group)]
+        hidden = {key for done in reviewed.results for key in done.result.hidden}
+        groups = [group for group in everything if not any(each.key in hidden for each in group)]
+        new = [group for group in groups if not any(_as_told(each, group) in told for each in group)]
         small = [group for group in new if group[0].severity == "nit"]
         said = [group for group in new if not group[0].refuted and group[0].severity != "nit"] + small[:nits]
         inline = [group for group in said if group[0].on_diff][:_MOST_INLINE]
         return cls(
             verdict=OUTCOMES[verdict_of(findings)],
-            keys=[each.key for group in groups for each in group if each.key not in told][:_MOST_KEYS],
+            keys=[name for group in groups for each in group if (name := _as_told(each, group)) not in told][
+                :_MOST_KEYS
+            ],
             inline=inline,
             in_body=[group for group in said if group not in inline],
             refuted=[group for group in new if group[0].refuted],
             more_nits=len(small[nits:]),
             still_open=sum(group not in new and not group[0].refuted for group in groups),
-            settled=len(set(gone) & set(told)),
+            settled=len(set(gone) & {name.rstrip("!") for name in told}),
             withheld=len(everything) - len(groups),
             answers=answers,
             unread=next(
@@ -75,6 +76,11 @@ class Round:
         return replace(
             self, inline=(), in_body=sorted([*self.inline, *self.in_body], key=lambda group: group[0].rank)
         )
+
+
+def _as_told(finding: Finding, group: Sequence[Finding]) -> str:
+    """A note that comes back as a blocker is news."""
+    return finding.key + "!" * group[0].blocks
 
 
 def body(shown: Round) -> text.Safe:

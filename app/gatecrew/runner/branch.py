@@ -19,7 +19,7 @@ async def observe(run: Run, site: Site, ledgers: Ledgers, base_branch: str = "")
     """Record where the branch stands, and on which base."""
     while True:
         state = await ledgers.state(run.id)
-        entry = await _news(run, site, ledgers, state, base_branch or state.code.base_branch)
+        entry = await _news(run, site, ledgers, state, base_branch)
         if entry is None:
             return
         code: dict[str, bytes] = {}
@@ -36,8 +36,11 @@ async def _news(
     if state.merged:
         return None
     commit = await site.commit_at(state.started.ref)
-    if state.head and (commit, base_branch) == (state.head.commit, state.head.code.base_branch):
+    head = state.head
+    unmoved = head and (commit, base_branch or head.code.base_branch) == (head.commit, head.code.base_branch)
+    if head and unmoved and not (base_branch and await _rewound(site, head.code)):
         return None
+    base_branch = base_branch or state.code.base_branch
     if commit is None:
         return (
             Cancelled(reason="Its branch was deleted", closed=True)
@@ -60,6 +63,14 @@ async def _news(
         updates = known if await _is_clean_update(site, known, code) else None
         return pushed.model_copy(update={"updates": updates, "carried": kept})
     return pushed
+
+
+async def _rewound(site: Site, code: Code) -> bool:
+    """What was taken off the base branch would come back with this code, and nobody has reviewed that."""
+    tip = await site.commit_at(f"refs/heads/{code.base_branch}")
+    if tip in (None, code.base):
+        return False
+    return not (await site.mirror.has(code.base) and await site.mirror.is_ancestor(code.base, str(tip)))
 
 
 async def _is_clean_update(site: Site, old: Code, new: Code) -> bool:

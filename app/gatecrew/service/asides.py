@@ -21,7 +21,9 @@ async def ask(desk: Desk, command: Command) -> Reply | None:
 
 async def delegate(desk: Desk, command: Command) -> Reply | None:
     footing, name = await Footing.of((await desk.place()).site), command.names[0]
-    library = footing.library
+    library, (second, _, rest) = footing.library, command.text.partition(" ")
+    if (joined := f"{name}-{second.lower().rstrip(':,')}") in library.catalog.roles and rest:
+        name, command = joined, command.model_copy(update={"text": rest})
     if name not in library.catalog.roles:
         known = ", ".join(map(text.code, library.catalog.roles))
         return desk.say(f"There is no role named {text.code(name)}. Choose from {known}.")

@@ -1,7 +1,12 @@
 """Something has changed on GitHub. Finds the runs that it bears on, and has them look."""
 
+from collections.abc import Iterable
+
+from gatecrew.github.errors import is_passing
 from gatecrew.pipeline import export
 from gatecrew.pipeline.intents import Changed
+from gatecrew.pipeline.steps import next_steps
+from gatecrew.pipeline.value import Problem
 from gatecrew.service import pulls
 from gatecrew.service.desk import Desk
 from gatecrew.store.runs import Run
@@ -9,45 +14,75 @@ from gatecrew.store.runs import Run
 
 async def changed(desk: Desk, news: Changed) -> None:
     repository = desk.repository
-    if repository.full_name.endswith("/.github"):
-        desk.places.app.forget_owner_files(repository.installation)
     runs = await desk.runs.about(repository.id, news.number, news.branch, news.commit)
-    onto = (
-        await desk.runs.live(repository.id, "pull", news.branch) if news.branch and not news.is_pull else []
-    )
-    governed = await desk.runs.live(repository.id, "checks") if news.settings else []
+    if news.ci:
+        await _nudge(desk, [run for run in runs if await _heeds_ci(desk, run, news)])
+        return
+    await _nudge(desk, await _bystanders(desk, news))
     unknown = news.is_pull and all(run.pull != news.number for run in runs)
-    if not (runs or onto or governed or unknown):
+    if not (runs or unknown):
         return
     desk.places.app.repository(repository)
     if news.sender == (await desk.places.app.identity()).login:
         # The App's own doings are in its ledgers already, but for its housekeeping pull requests.
         runs = [run for run in runs if run.delivers == "checks"]
         unknown = unknown and not export.is_run_branch(news.branch)
-    # First, since the publisher checks a green run by itself, and never gives up.
-    for run in (*runs, *onto, *governed):
+    for run in runs:
+        await desk.runs.note_published(run.id, "changed", desk.letter.key)
+    for run in runs:
+        await _look(desk, run, news)
+    if unknown:
+        pull = await desk.api.pull(news.number)
+        if pull.state == "open" and not await pulls.is_the_crews(desk, pull):
+            await pulls.follow(desk, pull)
+
+
+async def _heeds_ci(desk: Desk, run: Run, news: Changed) -> bool:
+    awaited = any(step.stage.measure == "checks" for step in next_steps(await desk.ledgers.state(run.id)))
+    return awaited or (news.ci == "failed" and run.delivers == "pull")
+
+
+async def _bystanders(desk: Desk, news: Changed) -> list[Run]:
+    """Runs whose base has moved, or whose terms may have."""
+    repository = desk.repository
+    owners = repository.full_name.endswith("/.github")
+    if owners:
+        desk.places.app.forget_owner_files(repository.installation)
+    onto = (
+        await desk.runs.live(repository.id, "pull", news.branch) if news.branch and not news.is_pull else []
+    )
+    if not news.settings:
+        return onto
+    near = await (
+        desk.runs.of_installation(repository.installation)
+        if owners
+        else desk.runs.live(repository.id, "checks")
+    )
+    governed = [run for run in near if run.live and run.delivers == "checks"]
+    for run in governed:
+        await desk.runs.note_published(run.id, "changed", desk.letter.key)
+    return [*onto, *governed]
+
+
+async def _nudge(desk: Desk, runs: Iterable[Run]) -> None:
+    for run in runs:
         await desk.runs.look_again(run.id)
         desk.moved(run.id)
-    if (
-        unknown
-        and (pull := await desk.api.pull(news.number)).state == "open"
-        and not await pulls.is_the_crews(desk, pull)
-    ):
-        await pulls.follow(desk, pull)
-    for run in (*runs, *governed):
-        await _look(desk, run, news)
 
 
 async def _look(desk: Desk, run: Run, news: Changed) -> None:
-    watch = await desk.watch(run)
-    cancelled = (await watch.state()).cancelled
-    # Going on spends money, and someone who may only triage can reopen an issue.
-    if (
-        cancelled
-        and cancelled.closed
-        and news.number
-        and run.delivers != "checks"
-        and await desk.may_write(news.sender)
-    ):
-        await watch.reopen(news.sender)
-    await watch.catch_up()
+    """If this fails, the publisher takes it over: it never gives up, and keeps no command waiting."""
+    try:
+        watch = await desk.watch(run)
+        cancelled = (await watch.state()).cancelled
+        # Going on spends money, and someone who may only triage can reopen an issue.
+        reopened = cancelled and cancelled.closed and news.number and run.delivers != "checks"
+        if reopened and await desk.may_write(news.sender):
+            await watch.reopen(news.sender)
+        await watch.catch_up()
+        await desk.runs.note_published(run.id, "caught up", desk.letter.key)
+    except Problem as problem:
+        if not is_passing(problem):
+            raise
+    finally:
+        await _nudge(desk, [run])

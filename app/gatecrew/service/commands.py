@@ -11,6 +11,7 @@ from gatecrew.pipeline.decisions import Refusal
 from gatecrew.pipeline.entries import Cancelled
 from gatecrew.pipeline.intents import Clicked, Command, CommandName
 from gatecrew.pipeline.state import State
+from gatecrew.pipeline.steps import busy
 from gatecrew.pipeline.terms import EVIDENCE
 from gatecrew.pipeline.value import Problem
 from gatecrew.render import views
@@ -112,6 +113,10 @@ async def _on_latest_run(desk: Desk, command: Command) -> Reply | None:
         return DONE
     if run is None and command.on_pull and command.kind in ("review", "revise", "override", "retry"):
         pull = await desk.api.pull(command.number)
+        if await pulls.is_the_crews(desk, pull):
+            return desk.say(
+                "This is the crew's pull request, and I have no record of it yet. `/retry` takes it up."
+            )
         run = await pulls.follow(desk, pull) if pull.state == "open" else None
         if run and command.kind in ("review", "retry"):
             return await deciding.first_review(desk, run, command)
@@ -143,7 +148,7 @@ async def _cancel(desk: Desk, run: Run | None, command: Command) -> Reply | None
     others = await desk.runs.asides(desk.repository.id, command.number)
     for other in others:
         await cancel(other, desk.ledgers, entry)
-    if run is None or (others and not run.live):
+    if run is None or (others and not busy(await desk.ledgers.state(run.id))):
         return DONE if others else desk.say("There is no run here.")
     return await desk.record(run, partial(_cancelled, entry), DONE)
 

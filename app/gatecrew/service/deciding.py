@@ -8,11 +8,12 @@ from gatecrew.github.errors import Gone, is_passing
 from gatecrew.github.place import Place
 from gatecrew.github.publishing.comments import find_gate_comment
 from gatecrew.github.watch import Watch
-from gatecrew.pipeline.decisions import Refusal, decide, recheck
+from gatecrew.pipeline.decisions import RETRIED, Refusal, decide, recheck
 from gatecrew.pipeline.entries import Decision, Overridden, Recheck, Resumed
 from gatecrew.pipeline.gates import Choice
 from gatecrew.pipeline.intents import Command
-from gatecrew.pipeline.overrides import named_checks, override
+from gatecrew.pipeline.overrides import NEEDS_ADMIN, named_checks, override
+from gatecrew.pipeline.standings import insecure
 from gatecrew.pipeline.state import State
 from gatecrew.pipeline.terms import EVIDENCE
 from gatecrew.pipeline.value import Problem
@@ -44,7 +45,7 @@ async def decide_gate(
     if choice == "retry" and state.theirs and not (state.over or state.open_gate):
         return await review(desk, run, command, done)
     gate = state.open_gate
-    consents = gate and choice in ("approve", "manual") and choice in gate.choices
+    consents = gate and choice in gate.choices and (choice in ("approve", "manual") or gate.name == "budget")
     if (
         gate
         and consents
@@ -57,12 +58,9 @@ async def decide_gate(
         made = decide(now, choice, command.sender, words, command.gate, command.source)
         if isinstance(made, Decision) and not (gate and made.gate == gate.id):
             return _MOVED_ON
-        by_review = isinstance(made, Decision) and command.implied
-        return (
-            made.model_copy(update={"review": command.source.id})
-            if by_review and isinstance(made, Decision)
-            else made
-        )
+        if isinstance(made, Decision) and command.source.kind == "review":
+            return made.model_copy(update={"review": command.source.id})
+        return made
 
     return await desk.record(run, decision, done)
 
@@ -117,6 +115,8 @@ async def review(desk: Desk, run: Run, command: Command, done: Reply | None) -> 
     watch, state = await _brought_up_to_date(desk, run, reread=True)
     if state.cancelled and not state.merged and (obstacle := await watch.obstacle(state)):
         return desk.say(obstacle)
+    if (gate := state.open_gate) and gate.name in RETRIED:
+        return await decide_gate(desk, run, command, "retry", done)
     only_evidence = command.names == (EVIDENCE,)
     return await desk.record(
         run, lambda now: recheck(now, command.sender, command.source, only_evidence=only_evidence), done
@@ -139,7 +139,11 @@ async def overrule(desk: Desk, run: Run, command: Command) -> Reply | None:
 
     if isinstance(entry := entry_for(state), Refusal):
         return desk.say(entry.text)
-    if refusal := await _may_not_overrule(place, state, command.sender, checks, admin=admin):
+    weak = set(checks) & await _insecure_anywhere(desk, state)
+    if weak and not admin:
+        return desk.say(NEEDS_ADMIN)
+    gates = ["security"] * bool(weak) + ["expectations"] * (EVIDENCE in checks)
+    if refusal := await _may_not_overrule(place, state, command.sender, gates, admin=admin):
         return desk.say(refusal)
     if state.unpushed:
         await place.site.restore(desk.ledgers, run.id, state, state.started.code.tree)
@@ -163,16 +167,22 @@ async def overrule(desk: Desk, run: Run, command: Command) -> Reply | None:
     return await desk.record(run, recorded, desk.say(views.overridden(final)))
 
 
+async def _insecure_anywhere(desk: Desk, state: State) -> set[str]:
+    """Opening another pull request on the same commit does not shake off a SECURITY FAIL."""
+    others = await desk.runs.about(desk.repository.id, commit=state.head.commit) if state.head else []
+    return {
+        lens
+        for each in [state, *[await desk.ledgers.state(run.id) for run in others]]
+        for lens in insecure(each)
+    }
+
+
 async def _may_not_overrule(
-    place: Place, state: State, login: str, checks: tuple[str, ...], *, admin: bool
+    place: Place, state: State, login: str, replaced: list[str], *, admin: bool
 ) -> str:
     """An override must not be a way around the people whom the settings name for a gate."""
     gate = state.open_gate
-    gates = [
-        "override",
-        *([gate.name] if gate and gate.kind.overridable else []),
-        *(["expectations"] * (EVIDENCE in checks)),
-    ]
+    gates = ["override", *replaced, *([gate.name] if gate and gate.kind.overridable else [])]
     try:
         return await _not_theirs_to_decide(place, state, login, gates)
     except Problem as problem:

@@ -36,6 +36,8 @@ class Wish:
     @classmethod
     def of(cls, command: Command, task: Task, labels: Sequence[str]) -> Self:
         named = command.names[0] if command.kind == "start" and command.names else ""
+        if f"{names.TRIGGER}:{named}" == names.PLAN_LABEL:
+            named, labels = "", [*labels, names.PLAN_LABEL]
         return cls(command.number, task, command.sender, command.source.at, labels, named, command.text)
 
 

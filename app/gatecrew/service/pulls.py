@@ -14,6 +14,7 @@ from gatecrew.stages.library import Library
 from gatecrew.store.runs import Run
 
 _OF_A_PULL, _OF_A_GROUP = "review", "queue"
+_TRIES_FOR_A_REF = 6
 
 
 async def is_the_crews(desk: Desk, pull: Pull) -> bool:
@@ -34,19 +35,21 @@ async def follow(desk: Desk, pull: Pull) -> Run:
     )
     commit = await place.site.commit_at(ref)
     if commit is None:
-        raise GitHubError(f"GitHub does not have {ref} yet.")
+        kind = GitHubError if desk.letter.failures < _TRIES_FOR_A_REF else Problem
+        raise kind(f"GitHub does not have {ref}.")
     followed = Followed(ref=ref, commit=commit, seen_at=await place.site.now(), pull=pull.number)
     return await _start(desk, _OF_A_PULL, f"pull/{pull.number}", followed, pull.base_ref, pull.author)
 
 
 async def queued(desk: Desk, group: Queued) -> None:
     site, name, ref = (await desk.place()).site, f"queue/{group.commit}", f"refs/heads/{group.branch}"
-    if (
-        not await desk.runs.about(desk.repository.id, branch=name)
-        and await site.commit_at(ref) == group.commit
-    ):
+    if await desk.runs.about(desk.repository.id, branch=name):
+        return
+    if await site.commit_at(ref) == group.commit:
         followed = Followed(ref=ref, commit=group.commit, seen_at=await site.now())
         await _start(desk, _OF_A_GROUP, name, followed, group.base_branch, "")
+    elif desk.letter.failures < _TRIES_FOR_A_REF:
+        raise GitHubError(f"GitHub does not have {ref} yet, or has dropped that group.")
 
 
 async def _start(desk: Desk, workflow: str, name: str, followed: Followed, base_branch: str, by: str) -> Run:

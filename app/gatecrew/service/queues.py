@@ -16,7 +16,8 @@ T = TypeVar("T")
 Job = Literal["handle", "advance", "publish", "reply"]
 STAGES = "stages"
 _LIVE = ("ENQUEUED", "PENDING", "DELAYED")
-_POLL_SECONDS = 0.5
+# Each poll costs milliseconds. All that this process enqueues wakes its queue, so polls are only a net.
+_POLL_SECONDS = 2
 # A step that takes the process down with it each time must not do so for ever.
 _CRASHES = 10
 log = structlog.get_logger()
@@ -32,6 +33,7 @@ class Queues:
 
     def __init__(self) -> None:
         self._waiting: set[tuple[str, str]] = set()
+        self._running: set[tuple[str, str]] = set()
         self._tasks: set[asyncio.Task[object]] = set()
         self._working: dict[tuple[str, str], asyncio.Task[None]] = {}
         self._closing = False
@@ -48,16 +50,20 @@ class Queues:
         async def job(kind: Job, key: str) -> None:
             self._own(asyncio.current_task())
             self._waiting.discard((kind, key))
+            self._running.add((kind, key))
             try:
                 await jobs[kind](key)
             except Exception:
                 log.exception("job failed, and stays due", job=kind, key=key)
             finally:
-                _wake_soon(kind)
+                self._running.discard((kind, key))
+                if (kind, key) in self._waiting:
+                    _wake_soon(kind)
 
         @DBOS.workflow(name="step", max_recovery_attempts=_CRASHES)
         async def step(run: str, step_id: str) -> None:
             self._own(asyncio.current_task())
+            self._waiting.discard((STAGES, f"{run}/{step_id}"))
             # We stop it ourselves: DBOS frees a cancelled step's place before its processes have ended.
             work = self._working[run, step_id] = asyncio.ensure_future(perform(run, step_id))
             self._own(work)
@@ -67,7 +73,8 @@ class Queues:
                     work.result()
             finally:
                 del self._working[run, step_id]
-                _wake_soon(STAGES)
+                if any(kind == STAGES for kind, _ in self._waiting):
+                    _wake_soon(STAGES)
 
         DBOS(
             config={
@@ -111,7 +118,9 @@ class Queues:
             self._own(asyncio.create_task(self._enqueue(options, key, kind, key)))
 
     async def remind(self, kind: Job, key: str) -> None:
-        """Like `ask`, for the sweep: it adds nothing while an earlier reminder is waiting or running."""
+        """Like `ask`, for the sweep: it adds nothing while that job, or an earlier reminder, is in hand."""
+        if (kind, key) in self._running:
+            return
         once: EnqueueOptions = {
             "workflow_name": "job",
             "queue_name": kind,
@@ -129,6 +138,7 @@ class Queues:
         }
         before = await _outside(partial(DBOS.get_workflow_status, once["workflow_id"]))
         if before is None:
+            self._waiting.add((STAGES, once["workflow_id"]))
             await self._enqueue(once, str(installation), run, step_id)
         return before is None or before.status in _LIVE
 
@@ -159,12 +169,20 @@ class Queues:
     async def _enqueue(self, options: EnqueueOptions, partition: str, *arguments: str) -> None:
         placed: EnqueueOptions = {**options, "queue_partition_key": partition}
         await _outside(partial(DBOS.enqueue_workflow_with_options, placed, *arguments))
-        DBOS.wake_queue(options["queue_name"])
+        queue = options["queue_name"]
+        if (queue, partition) not in self._running:
+            _wake(queue)
+            # The job before it may have ended without DBOS having recorded that yet.
+            asyncio.get_running_loop().call_later(0.2, self._wake_if_waiting, queue, partition)
+
+    def _wake_if_waiting(self, queue: str, key: str) -> None:
+        if (queue, key) in self._waiting:
+            _wake(queue)
 
 
 def _wake_soon(queue: str) -> None:
     """The job's place frees only once DBOS has recorded its end."""
-    for delay in (0.01, 0.08):
+    for delay in (0.02, 0.2):
         asyncio.get_running_loop().call_later(delay, _wake, queue)
 
 

@@ -5,6 +5,7 @@ import time
 import structlog
 
 from gatecrew.github.client import GitHubApp
+from gatecrew.github.errors import GitHubError, is_refusal
 from gatecrew.github.models import Delivery
 from gatecrew.handlers.registry import HANDLERS
 from gatecrew.store.inbox import Inbox
@@ -26,7 +27,12 @@ async def ask_again(app: GitHubApp, inbox: Inbox) -> None:
     missed = {delivery.guid: delivery for delivery in reversed(listed) if _matters(delivery)}
     wanted = [delivery for guid, delivery in missed.items() if guid not in arrived]
     for delivery in wanted[:_AT_ONCE]:
-        await app.redeliver(delivery.id)
+        try:
+            await app.redeliver(delivery.id)
+        except GitHubError as error:
+            if not is_refusal(error):
+                raise
+            log.warning("GitHub will not send a delivery again", guid=delivery.guid, cause=str(error))
     if wanted:
         log.info("asked for missed deliveries", missed=len(wanted), asked=min(len(wanted), _AT_ONCE))
     if len(wanted) <= _AT_ONCE:

@@ -37,7 +37,7 @@ def _request(
         return Refusal("This run has ended." + (" `/retry` takes it up again." if state.cancelled else ""))
     in_hand = {each for request in (*state.asked, *state.queued) for each in request.concerns}
     concerns = [each for each in threads if each not in in_hand]
-    if command.text and command.source.kind != "review_comment":
+    if command.text and not any(command.text in each.text for each in threads):
         concerns.insert(0, Concern(id=f"{command.source.kind}-{command.source.id}", text=command.text))
     if not concerns:
         words = (

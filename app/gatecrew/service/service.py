@@ -3,7 +3,7 @@
 import asyncio
 import fcntl
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from functools import partial
 from pathlib import Path
@@ -34,7 +34,7 @@ from gatecrew.settings.server import ServerSettings
 from gatecrew.store.database import Database
 from gatecrew.store.inbox import Inbox
 from gatecrew.store.ledgers import Ledgers
-from gatecrew.store.runs import Run, Runs
+from gatecrew.store.runs import Duty, Run, Runs
 from gatecrew.workspace.sandbox import Sandbox
 
 _SWEEP_SECONDS = 1
@@ -103,9 +103,9 @@ class Service:
                 chore.cancel()
             await self._queues.close()
 
-    def _moved(self, run: str) -> None:
-        self._queues.ask("advance", run)
-        self._queues.ask("publish", run)
+    def _moved(self, run: str, duties: Iterable[Duty] = ("publish",)) -> None:
+        for duty in duties:
+            self._queues.ask(duty, run)
 
     async def _sweep(self) -> None:
         """A commit and its enqueue are two steps. This picks up what fell between, or waits for a retry."""

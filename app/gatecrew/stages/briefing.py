@@ -126,7 +126,7 @@ def _feedback(job: Job) -> list[str]:
         finding
         for done in told
         for finding in done.result.findings
-        if not finding.refuted and (finding.blocks or not (job.public and finding.is_weakness))
+        if not finding.refuted and (finding.blocks or finding.key not in done.result.hidden)
     ]
     reasons = [
         state.reason,

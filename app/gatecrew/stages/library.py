@@ -1,5 +1,6 @@
 """The workflows that a repository can run: those in prompts/workflows/, and its own over them."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
@@ -42,6 +43,10 @@ class Library:
         files = await mirror.read_many(tree, paths)
         if unread := [path for path in paths if path not in files]:
             raise Problem(f"{unread[0]} is a link, or far too large. Make it a plain file.")
+        return await asyncio.to_thread(Library.of, files, gate_before)
+
+    @staticmethod
+    def of(files: Mapping[str, bytes], gate_before: Sequence[str] = ()) -> "Library":
         return _extended(tuple(sorted(files.items())), tuple(gate_before))
 
     @property

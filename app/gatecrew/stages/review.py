@@ -157,5 +157,6 @@ def _result(job: Job, headline: str, findings: Sequence[Finding], unread: Sequen
         headline=review_headline(findings),
         document=document,
         findings=tuple(findings),
+        hidden=tuple(finding.key for finding in withheld),
         lists={"unread": tuple(named_few(unread))} if unread else {},
     )

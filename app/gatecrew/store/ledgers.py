@@ -3,7 +3,7 @@
 import secrets
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 from types import MappingProxyType
 from typing import TypeVar
@@ -11,15 +11,15 @@ from typing import TypeVar
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, delete, func, insert, select, update
 
-from gatecrew.pipeline.entries import Entry, Merged, Spawned, Spend, Started, Timed
+from gatecrew.pipeline.entries import Entry, Failure, Merged, Result, Spawned, Spend, Started, Timed
 from gatecrew.pipeline.fold import apply, fold
 from gatecrew.pipeline.intents import Repository
 from gatecrew.pipeline.state import State
-from gatecrew.pipeline.steps import wanted
+from gatecrew.pipeline.steps import next_steps, wanted
 from gatecrew.pipeline.usage import Usage
 from gatecrew.store import tables
 from gatecrew.store.database import Database
-from gatecrew.store.runs import Run, touch
+from gatecrew.store.runs import DUTIES, Duty, Moved, Run, touch
 
 T = TypeVar("T")
 Packs = Mapping[str, bytes]
@@ -30,7 +30,7 @@ _FOLDED_RUNS = 512
 
 
 class Ledgers:
-    def __init__(self, database: Database, moved: Callable[[str], None] = lambda run: None) -> None:
+    def __init__(self, database: Database, moved: Moved = lambda run, duties: None) -> None:
         """`moved` hears of each run that has something new to act on."""
         self._database = database
         self._moved = moved
@@ -51,7 +51,7 @@ class Ledgers:
                 alongside(connection)
 
         await self._database.write(change)
-        self._moved(run.id)
+        self._moved(run.id, DUTIES)
         return run
 
     async def spawn(self, repository: Repository, started: Started, code: Packs, step: str, key: str) -> None:
@@ -63,7 +63,7 @@ class Ledgers:
             return Spawned(step=step, key=key, child=run.id) if wanted(state, step) else None
 
         if await self.update(started.parent.run, spawned, alongside=insertion):
-            self._moved(run.id)
+            self._moved(run.id, DUTIES)
 
     async def entries(self, run: str, after: int = -1) -> list[Entry]:
         return await self._database.read(lambda connection: _entries(connection, run, after))
@@ -88,21 +88,25 @@ class Ledgers:
         """
         known = self._folded.get(run)
 
-        def change(connection: Connection) -> tuple[T, State]:
-            state = _state(connection, run, known)
-            made = decide(state)
-            if isinstance(made, Timed):
-                entry = _ENTRY.validate_python(made)
-                state = apply(state, entry)
-                _store(connection, run, entry, state, code, alongside)
-            return made, state
+        def change(connection: Connection) -> tuple[T, State, Sequence[Duty]]:
+            before = _state(connection, run, known)
+            made = decide(before)
+            if not isinstance(made, Timed):
+                return made, before, ()
+            entry = _ENTRY.validate_python(made)
+            state = apply(before, entry)
+            duties = _duties(before, entry, state)
+            _store(connection, run, entry, state, code, duties)
+            if alongside:
+                alongside(connection)
+            return made, state, duties
 
-        made, state = await self._database.write(change)
+        made, state, duties = await self._database.write(change)
         self._keep(run, state)
-        if isinstance(made, Timed) and not isinstance(made, Spend):
-            self._moved(run)
+        if duties:
+            self._moved(run, duties)
             if state.started.parent:
-                self._moved(state.started.parent.root)
+                self._moved(state.started.parent.root, DUTIES)
         return made
 
     async def pack(self, run: str, tree: str) -> bytes | None:
@@ -150,7 +154,7 @@ def _begun(repository: Repository, started: Started, code: Packs) -> tuple[Run, 
 
     def insertion(connection: Connection) -> None:
         connection.execute(insert(tables.runs).values(row))
-        _store(connection, run.id, started, state, code, None)
+        _store(connection, run.id, started, state, code, DUTIES)
 
     return run, insertion
 
@@ -179,23 +183,30 @@ def _state(connection: Connection, run: str, known: State | None) -> State:
     return known
 
 
+def _duties(before: State, entry: Entry, after: State) -> Sequence[Duty]:
+    """What an entry gives cause for. Most start and stop no step, and some show nowhere."""
+    if isinstance(entry, Spend):
+        return ()
+    was, now = ({step.id for step in next_steps(state)} for state in (before, after))
+    if isinstance(entry, Result | Failure) and now and now == was - {entry.step}:
+        return ()
+    return ("publish",) if was == now and before.cancelled == after.cancelled else DUTIES
+
+
 def _store(
-    connection: Connection, run: str, entry: Entry, state: State, code: Packs, alongside: Alongside | None
+    connection: Connection, run: str, entry: Entry, state: State, code: Packs, duties: Sequence[Duty]
 ) -> None:
     row = {"run": run, "position": state.position, "entry": entry.model_dump_json()}
     connection.execute(insert(tables.entries).values(row))
     for tree, pack in code.items():
         connection.execute(delete(tables.packs).filter_by(run=run, tree=tree))
         connection.execute(insert(tables.packs).values(run=run, tree=tree, pack=pack))
-    if alongside:
-        alongside(connection)
-    if isinstance(entry, Spend):
-        if not entry.shared:
-            _count(connection, entry)
-        return
-    touch(connection, run, **_found_by(state))
-    if state.started.parent:
-        touch(connection, state.started.parent.root)
+    if isinstance(entry, Spend) and not entry.shared:
+        _count(connection, entry)
+    if duties:
+        touch(connection, run, duties, **_found_by(state))
+        if state.started.parent:
+            touch(connection, state.started.parent.root)
     if isinstance(entry, Merged):
         connection.execute(delete(tables.packs).filter_by(run=run))
 

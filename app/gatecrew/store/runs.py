@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -14,6 +14,8 @@ from gatecrew.store.database import Database
 
 _runs = tables.runs.c
 Duty = Literal["advance", "publish"]
+DUTIES: tuple[Duty, ...] = ("advance", "publish")
+Moved = Callable[[str, Iterable[Duty]], None]
 
 
 @dataclass(frozen=True)
@@ -32,10 +34,10 @@ class Run:
     publish_at: float | None = None
 
 
-def touch(connection: Connection, run: str, **values: object) -> None:
-    """Note that the run must be advanced and published."""
+def touch(connection: Connection, run: str, duties: Iterable[Duty] = DUTIES, **values: object) -> None:
+    """Note that the run has something new to act on."""
     now = time.time()
-    due = {"version": _runs.version + 1, "advance_at": now, "publish_at": now}
+    due = {"version": _runs.version + 1, **{f"{duty}_at": now for duty in duties}}
     connection.execute(update(tables.runs).where(_runs.id == run).values({**due, **values}))
 
 
@@ -109,7 +111,7 @@ class Runs:
         await self._database.write(lambda connection: connection.execute(change))
 
     async def look_again(self, run: str) -> None:
-        await self._database.write(lambda connection: touch(connection, run))
+        await self._database.write(lambda connection: touch(connection, run, ["publish"]))
 
     async def relocate(self, repository: Repository) -> None:
         """A repository keeps its id when it is renamed, transferred or made public."""

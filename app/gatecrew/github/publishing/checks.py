@@ -57,7 +57,10 @@ async def _show_on_head(board: Board, state: State, commit: str) -> None:
 async def _held_back(board: Board, state: State, commit: str) -> Verdict | None:
     watch = board.watch
     if not state.pull:
-        members = await terms.members_of(board.place, board.ledgers, watch.runs, state)
+        try:
+            members = await terms.members_of(board.place, board.ledgers, watch.runs, state)
+        except terms.QueueUnread as problem:
+            return Verdict("failure", str(problem))
         for member in members:
             if not (member.state and verdict(member.state).green):
                 return Verdict("failure", f"#{member.number} is in this group, and has not passed")

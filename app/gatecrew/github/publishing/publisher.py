@@ -37,7 +37,7 @@ async def _write_all(board: Board) -> None:
     duties: list[Duty] = [
         *([partial(_essential, checks.show)] if board.noted.get("green") else []),
         *([] if board.noted.get("status") else [comments.status]),
-        _terms,
+        _catch_up,
         _branch,
         partial(_essential, pull.open_it),
         _upkeep,
@@ -53,6 +53,8 @@ async def _write_all(board: Board) -> None:
     for duty in duties:
         try:
             await duty(board, await board.watch.state())
+        except Interrupted:
+            raise
         except Exception as error:
             faults.append(error)
     if faults:
@@ -69,9 +71,11 @@ async def _essential(duty: Duty, board: Board, state: State) -> None:
         await hold_up(board.run, board.ledgers, str(error))
 
 
-async def _terms(board: Board, state: State) -> None:
-    if state.terms is None and not state.over:
+async def _catch_up(board: Board, state: State) -> None:
+    news = board.noted.get("changed", "")
+    if (state.terms is None and not state.over) or news != board.noted.get("caught up", ""):
         await board.watch.catch_up()
+        await board.note("caught up", news)
 
 
 async def _branch(board: Board, state: State) -> None:

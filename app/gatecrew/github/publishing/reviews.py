@@ -47,13 +47,15 @@ async def _review(
     ]
     if any(words[:1] == [name] for words in ours):
         return
-    told = {key for words in ours for key in words[1:]}
+    if (await api.pull(state.pull)).head_sha != state.head.commit:
+        raise GitHubError(f"#{state.pull} does not show the commit that was reviewed.")
+    told = {name for words in ours for word in words[1:] for name in (word, word.rstrip("!"))}
     nits = (
         (await board.place.site.settings()).review.nits
         if any(each.severity == "nit" for each in _findings(last))
         else 0
     )
-    shown = Round.of(last, told, gone, answers, nits=nits, public=board.place.site.public)
+    shown = Round.of(last, told, gone, answers, nits=nits)
     key = " ".join(["review", name, *shown.keys])
     comments = [
         Inline(
