@@ -7,6 +7,7 @@ default_permissions:
   actions: read # the log of a CI job that failed on a gatecrew/ branch
   checks: write # the evidence, the four reviews and the verdict
   contents: write # fetch the code, push to gatecrew/ branches, resolve threads
+  deployments: write # ask for a deployment of an approved commit, and read how it went
   issues: write # status and gate comments, reactions, state labels
   members: read # who is in a team that a gate names as its approvers
   merge_queues: read # which pull requests a merge group holds
@@ -17,6 +18,7 @@ default_permissions:
 default_events:
   - check_run # the repository's own checks end; someone re-runs one of ours, or presses its button
   - check_suite # someone re-runs all of our checks
+  - deployment_status # a deployment has succeeded or failed
   - issue_comment # commands on an issue or a pull request
   - issues # a label starts or cancels a run; closing the issue stops it
   - merge_group # a merge queue waits for the verdict on a commit of its own

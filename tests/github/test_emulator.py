@@ -136,7 +136,7 @@ async def test_issues_comments_and_labels(api, maintainer):
     await api.remove_label(issue.number, "bug")
     assert (await api.issue(issue.number)).labels == ("gatecrew: needs you",)
     await api.remove_label(issue.number, "gatecrew: needs you")
-    await api.close_issue(issue.number)
+    await api.update_issue(issue.number, state="closed")
     [seen] = await api.recent_issues(1)
     assert (seen.id, seen.state, seen.body, seen.labels) == (issue.id, "closed", "Café", ())
 

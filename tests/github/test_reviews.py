@@ -122,7 +122,7 @@ async def test_issues_are_opened_nested_and_closed_by_githubs_clock(api, github,
     await api.add_sub_issue(issue.number, part.id)
     with pytest.raises(GitHubError, match="circular"):
         await api.add_sub_issue(part.number, issue.id)
-    await api.close_issue(part.number)
+    await api.update_issue(part.number, state="closed")
 
     [child] = await api.sub_issues(issue.number)
     assert (child.id, child.body, child.labels, child.state) == (part.id, "Half up.", ("task",), "closed")

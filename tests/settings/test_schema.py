@@ -40,7 +40,7 @@ BAD = [
     "review: {nits: 1.5}",
     "review: {demand: docs}",
     "review: {bots: a b}",
-    "gates: {relase: a}",
+    "gates: {re lease: a}",
     "gates: {release: a/b/c}",
     "gates: {release: {approver: a}}",
     "gates: [release]",

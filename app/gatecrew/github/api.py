@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 from gatecrew.github.calls.checks import CheckCalls
+from gatecrew.github.calls.deployments import DeploymentCalls
 from gatecrew.github.calls.issues import IssueCalls
 from gatecrew.github.calls.pictures import PictureCalls
 from gatecrew.github.calls.pulls import PullCalls
@@ -16,10 +17,10 @@ from gatecrew.github.transport import Call
 _GRANTS: dict[str, Permission] = {"admin": "admin", "write": "write", "read": "read"}
 
 
-class RepositoryApi(IssueCalls, PullCalls, ReviewCalls, CheckCalls, PictureCalls):
+class RepositoryApi(IssueCalls, PullCalls, ReviewCalls, CheckCalls, PictureCalls, DeploymentCalls):
     async def token(self) -> str:
-        """A new token for git, which cannot ask for another if it is refused."""
-        return await self._tokens.fresh()
+        """For git, which cannot ask for another if it is refused. It is good for some minutes yet."""
+        return await self._tokens.current()
 
     async def permission(self, login: str) -> Permission:
         response = await self._session.send(self._get(f"/collaborators/{segment(login)}/permission", (404,)))

@@ -97,6 +97,10 @@ class Pull(Reply):
     head_sha: str = Field(validation_alias=AliasPath("head", "sha"))
     head_repository: int = Field(default=0, validation_alias=AliasPath("head", "repo", "id"))
     base_ref: str = Field(validation_alias=AliasPath("base", "ref"))
+    merge_commit_sha: Text = ""
+    """Once merged, where that left the base: after a rebase, the last commit. Until then, only a trial."""
+    commits: int = 0
+    """0 in lists of pull requests, which do not count them."""
     labels: LabelNames = ()
     html_url: str
     author: Author = ""
@@ -178,6 +182,28 @@ class CheckRun(Reply):
     summary: Text = Field(default="", validation_alias=AliasPath("output", "summary"))
     text: Text = Field(default="", validation_alias=AliasPath("output", "text"))
     annotations_count: int = Field(default=0, validation_alias=AliasPath("output", "annotations_count"))
+
+
+class Deployment(Reply):
+    id: int
+    sha: str
+    environment: str
+    key: Annotated[str, BeforeValidator(lambda key: key if isinstance(key, str) else "")] = Field(
+        default="", validation_alias=AliasPath("payload", "gatecrew")
+    )
+    """Anyone who may deploy can write a payload, so trust this only together with `creator`."""
+    creator: Annotated[str, BeforeValidator(_login)] = ""
+    created_at: datetime
+
+
+class DeploymentStatus(Reply):
+    id: int
+    state: str
+    """queued, pending, in_progress, success, failure, error or inactive."""
+    description: Text = ""
+    log_url: Text = ""
+    succeeded: bool = False
+    """It is `success`, or was until it became `inactive`. GitHub forgets the latter after 90 days."""
 
 
 class Delivery(Reply):

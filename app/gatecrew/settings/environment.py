@@ -20,7 +20,12 @@ class FromEnvironment(BaseSettings):
         except ValidationError as error:
             # Values stay out of the message, since some are secrets.
             faults = [
-                f"GATECREW_{str(fault['loc'][0]).upper()}: {fault['msg']}" if fault["loc"] else fault["msg"]
+                f"{cls._variable(str(fault['loc'][0]))}: {fault['msg']}" if fault["loc"] else fault["msg"]
                 for fault in error.errors()
             ]
             raise Problem("\n".join(["Check these settings, in the environment or .env:", *faults])) from None
+
+    @classmethod
+    def _variable(cls, name: str) -> str:
+        """What is not a field's name is an alias, and so a variable's whole name."""
+        return (f"GATECREW_{name}" if name in cls.model_fields else name).upper()

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from typing import Annotated, ClassVar, TypeVar
+from urllib.parse import urlsplit
 
 from pydantic import (
     AfterValidator,
@@ -164,11 +165,28 @@ def variable(name: str) -> str:
     return name
 
 
+def _address(url: str) -> str:
+    """The address stays out of the messages, since the operator's may hold a secret."""
+    if not url:
+        return url
+    try:
+        parts = urlsplit(url)
+        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        sound = False
+    if not sound or re.search(r"[\s\\#]", url) or not url.isprintable():
+        raise ValueError("write an address that starts with https:// or http://, with no space, `\\` or `#`")
+    if "@" in parts.netloc:
+        raise ValueError("an address cannot hold a name or password. Remove what comes before the `@`")
+    return url
+
+
 _Item = TypeVar("_Item")
 Several = Annotated[tuple[_Item, ...], BeforeValidator(listed)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pattern=r"^[^\x00]*$")]
 Command = Annotated[Text, BeforeValidator(one_command)]
 Expression = Annotated[str, AfterValidator(_expression)]
+Address = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000), AfterValidator(_address)]
 Number = Annotated[float, Field(allow_inf_nan=False)]
 Seconds = Annotated[float, Field(gt=0, le=7 * 24 * 3600), BeforeValidator(seconds)]
 Patterns = Annotated[Several[Annotated[Text, AfterValidator(_pattern)]], AfterValidator(_composed_too)]
@@ -177,6 +195,6 @@ Checks = Several[Annotated[Text, AfterValidator(_check)]]
 Branches = Several[Annotated[Text, AfterValidator(_branch)]]
 People = Several[Annotated[Text, AfterValidator(approver)]]
 Bots = Several[Annotated[Text, AfterValidator(bot)]]
-Environment = dict[
+Variables = dict[
     Annotated[str, AfterValidator(variable)], Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
 ]

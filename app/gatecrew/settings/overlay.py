@@ -14,9 +14,10 @@ def overlay(kind: object, under: object, over: object, notes: Sequence[object] =
         under, over = kind.long_form(under), kind.long_form(over)
         if not (isinstance(under, dict) and isinstance(over, dict)):
             return over
+        under = {key: under[key] for key in under if key not in kind.displaced_by(over)}
         both = {key: kind.model_fields[key] for key in over if key in under}
         laid = {key: overlay(it.annotation, under[key], over[key], it.metadata) for key, it in both.items()}
-        return {key: under[key] for key in under if key not in kind.displaced_by(over)} | over | laid
+        return under | over | laid
     if typing.get_origin(kind) is not dict or over == []:
         return over
     if BeforeValidator(named) in notes:

@@ -4,17 +4,16 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, WrapValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, WrapValidator, model_validator
 
-from gatecrew.pipeline.gates import GATES
 from gatecrew.pipeline.value import Problem
+from gatecrew.settings.deploy import DECISIONS, Deploy
 from gatecrew.settings.faults import nearest
 from gatecrew.settings.forms import (
     Bots,
     Branches,
     Checks,
     Command,
-    Environment,
     Expression,
     Names,
     Number,
@@ -24,6 +23,7 @@ from gatecrew.settings.forms import (
     Section,
     Several,
     Text,
+    Variables,
     distinct,
     folder,
     named,
@@ -33,7 +33,6 @@ from gatecrew.settings.forms import (
 PATH = ".github/gatecrew.yml"
 PATHS = (PATH, ".github/gatecrew.yaml")
 OWNERS = " in the owner's `.github` repository"
-DECISIONS = (*GATES, "override")
 KNOWN_SERVICES = ("postgres", "redis")
 SCANS = ("lint", "types", "audit", "complexity")
 
@@ -70,7 +69,7 @@ class Service(Section):
     """Runs the server. `postgres` and `redis` need none."""
     ready: Command | None = None
     """Succeeds once the server answers."""
-    env: Environment = Field(default_factory=dict)
+    env: Variables = Field(default_factory=dict)
     """Variables for the commands."""
 
 
@@ -92,7 +91,7 @@ class Project(Section):
     also: Patterns = ()
     """Files elsewhere that its tests depend on."""
     commands: Commands = Commands()
-    env: Environment = Field(default_factory=dict)
+    env: Variables = Field(default_factory=dict)
     """Variables for the commands."""
     services: Services = Field(default_factory=dict)
     """Servers that the tests need."""
@@ -204,9 +203,12 @@ class Approvers(Section):
     """`false` bars whoever started the run, or wrote the issue or pull request."""
 
 
-def gate(name: str) -> str:
-    if name not in DECISIONS:
-        raise ValueError(f"there is no such gate. {nearest(name, DECISIONS)}")
+def gate(name: str, info: ValidationInfo) -> str:
+    """The owner's file, which is the context, may name an environment that this repository lacks."""
+    if "deploy" not in info.data or (info.context and name in info.context.gates):
+        return name
+    if name not in (known := (*DECISIONS, *info.data["deploy"].environments)):
+        raise ValueError(f"there is no such gate or environment. {nearest(name, known)}")
     return name
 
 
@@ -243,7 +245,7 @@ class RepositorySettings(Section):
     """How gatecrew works in one repository. It is read from the default branch."""
 
     commands: Commands = Commands()
-    env: Environment = Field(default_factory=dict)
+    env: Variables = Field(default_factory=dict)
     """Variables for the commands."""
     services: Services = Field(default_factory=dict)
     """Servers that the tests need."""
@@ -264,12 +266,17 @@ class RepositorySettings(Section):
     bare_commands: bool = True
     """`false` leaves `/approve` to another bot; `/gatecrew approve` always works."""
     review: Review = Review()
+    deploy: Deploy = Deploy()
     gates: dict[Annotated[str, AfterValidator(gate)], Approvers] = Field(default_factory=dict)
-    """Who may approve at each gate, and who may `/override`."""
+    """Who may approve at each gate and environment, and who may `/override` or `/rollback`."""
     gate_before: Names = ()
     """The stages before which a run waits for a person."""
     export: Export = Export()
     ci: Ci = Ci()
+    ideas: Annotated[int, Field(ge=0, le=10)] = 3
+    """The most scope ideas that are filed as issues after a run is merged."""
+    learning: bool = True
+    """Whether a finding that keeps recurring becomes a proposed skill."""
 
     @classmethod
     def displaced_by(cls, own: Mapping[str, object]) -> tuple[str, ...]:

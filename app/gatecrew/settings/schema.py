@@ -5,15 +5,17 @@ import json
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from gatecrew.settings import forms, repository
+from gatecrew.settings import deploy, forms, repository
 
 _SWITCHES = [spelling for word in ("yes", "no", "on", "off") for spelling in (word, word.title())]
 _TIME = {"type": "string", "pattern": f"^{forms.TIME}$"}
+_ENVIRONMENT = {"type": "string", "pattern": deploy.NAME}
 _FORMS: dict[object, JsonSchemaValue] = {
     forms.approver: {"type": "string", "pattern": forms.APPROVER},
     forms.bot: {"type": "string", "pattern": forms.BOT},
     forms.variable: {"type": "string", "pattern": forms.VARIABLE},
-    repository.gate: {"enum": list(repository.DECISIONS)},
+    deploy.environment: _ENVIRONMENT,
+    repository.gate: {"anyOf": [{"enum": list(deploy.DECISIONS)}, _ENVIRONMENT]},
 }
 
 
@@ -33,7 +35,7 @@ class _AsTyped(GenerateJsonSchema):
         return self.generate_inner(schema["schema"])
 
     def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
-        if schema.get("default") in (None, ()) or isinstance(schema["default"], forms.Section):
+        if schema.get("default") in (None, (), "") or isinstance(schema["default"], forms.Section):
             return self.generate_inner(schema["schema"])
         return super().default_schema(schema)
 

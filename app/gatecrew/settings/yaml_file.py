@@ -35,7 +35,7 @@ def read(model: type[_Model], *files: tuple[str, bytes]) -> _Model:
         root, document = _compose(text, name), _Document(name, text)
         if root is not None and not _is_empty(root):
             values = overlay(model, values, document.value(root, ()))
-            settings = document.validated(model, values)
+            settings = document.validated(model, values, settings)
     return settings or document.validated(model, {})
 
 
@@ -83,9 +83,9 @@ class _Document:
         self._lines: dict[Place, int] = {}
         self._count = 0
 
-    def validated(self, model: type[_Model], values: object) -> _Model:
+    def validated(self, model: type[_Model], values: object, under: _Model | None = None) -> _Model:
         try:
-            return model.model_validate(values)
+            return model.model_validate(values, context=under)
         except ValidationError as error:
             faults = (
                 f"{self._name}, line {self.line(it)}: {explain(model, it)}" for it in error.errors()[:10]

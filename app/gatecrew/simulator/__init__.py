@@ -7,6 +7,7 @@ from gatecrew.simulator.repository import Repository
 from gatecrew.simulator.state import (
     CheckRun,
     Comment,
+    Deployment,
     Issue,
     Pull,
     QueueEntry,
@@ -19,6 +20,7 @@ from gatecrew.simulator.state import (
 __all__ = [
     "CheckRun",
     "Comment",
+    "Deployment",
     "Issue",
     "Person",
     "Pull",

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 from gatecrew.simulator.acts.actor import acting
 from gatecrew.simulator.people import Person
-from gatecrew.simulator.rules import checks, names
-from gatecrew.simulator.state import ROLES, CheckRun, Protection, Pull, Repo, Role, Team
+from gatecrew.simulator.rules import checks, deployments, names
+from gatecrew.simulator.state import ROLES, CheckRun, Deployment, Protection, Pull, Repo, Role, Team
 
 _ACTIONS = "github-actions"
 
@@ -88,6 +88,25 @@ class Repository(Repo):
                 now = datetime.fromtimestamp(run.created_at, UTC).strftime("%Y-%m-%dT%H:%M:%S.%f0Z")
                 run.log = "".join(f"{now} {line}\n" for line in log.splitlines()).encode("utf-8-sig")
             return run
+
+    def report_deployment(
+        self, deployment: Deployment, state: deployments.State, description: str = ""
+    ) -> None:
+        """As the repository's own workflow would."""
+        log = f"{self.html_url}/actions/runs/{deployment.id}"
+        report = deployments.Report(state=state, description=description, log_url=log)
+        with acting(self.world):
+            deployments.report(deployment, self.world.account(f"{_ACTIONS}[bot]", "Bot"), report)
+
+    def deploy(self, sha: str, environment: str, state: deployments.State | None = "success") -> Deployment:
+        """One that the repository's own pipeline makes. With no state, it has yet to report."""
+        new = deployments.New(ref=sha, environment=environment, auto_merge=False, required_contexts=[])
+        with acting(self.world):
+            deployment = deployments.create(self, self.world.account(f"{_ACTIONS}[bot]", "Bot"), new)
+        assert deployment
+        if state:
+            self.report_deployment(deployment, state)
+        return deployment
 
     def archive(self) -> None:
         with acting(self.world):

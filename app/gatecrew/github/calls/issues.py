@@ -1,12 +1,15 @@
 """Issues, and the comments, reactions and labels that pull requests have too."""
 
 from collections.abc import Iterable
+from typing import Literal
 
-from gatecrew.github.calls.scope import Scope
+from gatecrew.github.calls.scope import Scope, first
 from gatecrew.github.errors import GitHubError
 from gatecrew.github.models import Comment, Issue
 from gatecrew.github.session import segment
 from gatecrew.pipeline.intents import Source
+
+_MOST_OWN = 300
 
 
 class IssueCalls(Scope):
@@ -15,20 +18,24 @@ class IssueCalls(Scope):
 
     async def recent_issues(self, limit: int) -> tuple[Issue, ...]:
         """Open and closed, newest first. Pull requests do not count."""
-        issues: list[Issue] = []
-        if limit > 0:
-            async for issue in self._session.each(Issue, f"{self._root}/issues", state="all"):
-                issues += [] if issue.is_pull else [issue]
-                if len(issues) == limit:
-                    break
-        return tuple(issues)
+        issues = self._session.each(Issue, f"{self._root}/issues", state="all")
+        return await first(limit, issues, lambda issue: not issue.is_pull)
+
+    async def own_issues(self, login: str) -> tuple[Issue, ...]:
+        """The newest that `login` opened, open and closed. Unlike a search, this is never behind."""
+        issues = self._session.each(Issue, f"{self._root}/issues", state="all", creator=login)
+        return await first(_MOST_OWN, issues, lambda issue: not issue.is_pull and issue.author == login)
 
     async def create_issue(self, title: str, body: str, labels: Iterable[str] = ()) -> Issue:
         fields = {"title": title, "body": body, "labels": list(labels)}
         return await self._session.fetch(Issue, self._write("POST", "/issues", fields))
 
-    async def close_issue(self, number: int) -> None:
-        await self._session.send(self._write("PATCH", f"/issues/{number}", {"state": "closed"}))
+    async def update_issue(
+        self, number: int, *, body: str | None = None, state: Literal["open", "closed"] | None = None
+    ) -> None:
+        fields = {name: value for name, value in {"body": body, "state": state}.items() if value is not None}
+        if fields:
+            await self._session.send(self._write("PATCH", f"/issues/{number}", fields))
 
     async def sub_issues(self, number: int) -> tuple[Issue, ...]:
         """They can be in the owner's other repositories, so tell them apart by `id`."""

@@ -1,7 +1,7 @@
 """One repository and the token that opens it, which every call starts from."""
 
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
+from typing import Any, TypeVar
 
 from gatecrew.github.errors import GitHubError, Gone
 from gatecrew.github.models import Page, RepositoryInfo
@@ -12,6 +12,15 @@ from gatecrew.github.transport import Call
 from gatecrew.settings.github import GitHubSettings
 
 Json = dict[str, Any]
+T = TypeVar("T")
+
+
+async def first(limit: int, items: AsyncIterator[T], wanted: Callable[[T], bool] = bool) -> tuple[T, ...]:
+    """Reads no more pages than it needs."""
+    found: list[T] = []
+    while len(found) < limit and (item := await anext(items, None)) is not None:
+        found += [item] if wanted(item) else []
+    return tuple(found)
 
 
 class Scope:

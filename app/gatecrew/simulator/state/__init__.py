@@ -5,6 +5,7 @@ A list here is replaced, never changed in place, so one that a story has read st
 
 from gatecrew.simulator.state.accounts import ROLES, Account, App, Installation, Permissions, Role, Team
 from gatecrew.simulator.state.checks import CheckRun, Protection, QueueEntry
+from gatecrew.simulator.state.deployments import Deployment, DeploymentStatus
 from gatecrew.simulator.state.posts import (
     Comment,
     Issue,
@@ -26,6 +27,8 @@ __all__ = [
     "App",
     "CheckRun",
     "Comment",
+    "Deployment",
+    "DeploymentStatus",
     "Installation",
     "Issue",
     "Label",

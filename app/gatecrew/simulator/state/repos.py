@@ -11,6 +11,7 @@ from gatecrew.simulator.git import Commit, Git
 from gatecrew.simulator.refusal import not_found
 from gatecrew.simulator.state.accounts import ROLES, Account, Installation, Role
 from gatecrew.simulator.state.checks import CheckRun, Protection, QueueEntry
+from gatecrew.simulator.state.deployments import Deployment
 from gatecrew.simulator.state.posts import Issue, Label, Pull
 
 if TYPE_CHECKING:
@@ -38,6 +39,8 @@ class Repo:
     check_runs: list[CheckRun] = field(default_factory=list)
     queue: list[QueueEntry] = field(default_factory=list)
     """The merge queues of all its branches, each in order."""
+    deployments: list[Deployment] = field(default_factory=list)
+    """Oldest first."""
     parent: Repo | None = None
     """What it is a fork of."""
     archived: bool = False
