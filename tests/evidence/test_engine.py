@@ -154,6 +154,7 @@ async def test_postgresql_is_built_in(repository):
     ],
     ids=["hangs", "forks", "fills", "prints"],
 )
+@pytest.mark.slow
 async def test_a_test_that_runs_wild_is_stopped_and_reported_as_that(repository, body, words):
     shop = await repository(
         {**SHOP, **settings(f"{PYTEST} -s", timeouts={"test": 5 if "ran" in words else 60})}
@@ -166,6 +167,7 @@ async def test_a_test_that_runs_wild_is_stopped_and_reported_as_that(repository,
     assert len(evidence.model_dump_json()) < 20_000
 
 
+@pytest.mark.slow
 async def test_a_test_finds_nothing_outside_its_tree(shop, tmp_path):
     (tmp_path / "private").write_text("mine")
     test = f"import os\ndef test_outside():\n    assert not os.path.exists({str(tmp_path / 'private')!r})\n"
@@ -173,6 +175,7 @@ async def test_a_test_finds_nothing_outside_its_tree(shop, tmp_path):
     assert (await shop.measure({"tests/test_outside.py": test})).verdict == "no_code_change"
 
 
+@pytest.mark.slow
 async def test_a_flood_of_failures_is_cut_to_fit_the_ledger_and_stays_text(shop):
     flood = "\n@pytest.mark.parametrize('n', range(150))\ndef test_many(n):\n"
     flood += "    pytest.fail('```\\n@team </details>' * 2000, pytrace=False)\n"
@@ -206,6 +209,7 @@ async def test_a_new_failure_is_run_again_before_anyone_is_blamed(second, on_old
     assert {name for name in ("failing", "flaky", "unsteady") if getattr(green, name)} == {kind}
 
 
+@pytest.mark.slow
 async def test_a_test_that_is_flaky_only_with_the_change_needs_a_decision(tmp_path):
     """Without a sandbox, a test can remember that it has run."""
     shop = await Repository.of(await Workspace.open(tmp_path / "open", no_sandbox(SandboxSettings())), SHOP)

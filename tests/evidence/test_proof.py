@@ -217,6 +217,7 @@ async def test_the_adversary_learns_which_of_its_tests_break_the_change(shop):
     assert "could not be loaded" in unloadable.problem
 
 
+@SLOW
 async def test_a_dependency_that_the_change_adds_is_installed_for_its_tests(repository):
     rules = settings(setup=f"cp requirements.txt helper.py; {WARM_UP}")
     shop = await repository({**SHOP, "requirements.txt": "", **rules})
