@@ -16,9 +16,9 @@ def test_every_route_is_one_of_githubs():
 
 
 def test_an_unknown_route_is_seen(github, api):
-    assert api.get("deployments").status_code == 404
+    assert api.get("releases").status_code == 404
 
-    assert [each.path for each in github.requests.unknown] == ["/repos/acme/shop/deployments"]
+    assert [each.path for each in github.requests.unknown] == ["/repos/acme/shop/releases"]
     with pytest.raises(AssertionError, match="no such route"):
         contract.check(github.requests)
 

@@ -22,7 +22,7 @@ State = Literal["pending", "success", "failure", "refused", "unknown"]
 _LARGEST = 64 * 1024
 _DESCRIPTION = 200
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout)
-_FAULTS = (httpx.HTTPError, TimeoutError)
+_FAULTS = (httpx.HTTPError, OSError)  # the latter for a time-out, and a fault in TLS
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _SHA = re.compile(r"(?<![0-9a-z])g?([0-9a-f]{7,40})(?![0-9a-z])")  # `git describe` puts a `g` first
 
@@ -163,7 +163,7 @@ class Outside:
                     body += piece
                     if len(body) > most:
                         break
-        return response.status_code, bytes(body)
+        return response.status_code, bytes(body[: most + 1])
 
 
 def _place(address: str) -> tuple[object, ...]:
