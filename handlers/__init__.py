@@ -3,6 +3,7 @@
 from gatecrew.handlers import (
     check_run,
     check_suite,
+    deployment_status,
     installation,
     installation_repositories,
     issue_comment,
@@ -21,6 +22,7 @@ __all__ = [
     "Malformed",
     "check_run",
     "check_suite",
+    "deployment_status",
     "installation",
     "installation_repositories",
     "issue_comment",

@@ -45,6 +45,14 @@ COMMANDS: dict[CommandName, Usage] = {
     ),
     "start": Usage("[workflow]", "Start a run on this issue.", takes_text=True),
     "delegate": Usage("ROLE TEXT", "Hand one job to one role.", needs_text="the role and its job"),
+    "rollback": Usage("[environment]", "Go back to the last deployment that was verified.", takes_text=True),
+    "remember": Usage(
+        "[FOLDER/:] TEXT",
+        "Keep a lesson for the agents. Alone, it lists them.",
+        decides=False,
+        takes_text=True,
+    ),
+    "forget": Usage("ID", "Drop a lesson.", needs_text="the lesson's number"),
     "retry": Usage("[guidance]", "Go on from where the run stopped.", takes_text=True),
     "cancel": Usage("", "Stop the run.", takes_text=True),
     "status": Usage("", "Say where the run stands, and what it waits for.", decides=False),
@@ -82,6 +90,7 @@ _NAMING = {
         re.IGNORECASE,
     ),
     "start": _ONE_NAME,
+    "rollback": _ONE_NAME,
     "delegate": _ONE_NAME,
 }
 # Each line that might be a command gets a number between these private-use characters.
@@ -194,12 +203,12 @@ def _with_names(command: Parsed, line: str) -> Parsed:
 def _consent(kind: CommandName, words: list[str]) -> Parsed:
     if not words:
         return Parsed(kind)
-    if kind == "approve" and len(words) == 1 and words[0] in GATES:
+    if kind == "approve" and len(words) == 1 and words[0] in (*GATES, "production", "staging"):
         return Parsed(kind, gate=words[0])
-    gates = ", ".join(f"`{name}`" for name in GATES)
-    naming = f", or with only the gate's name ({gates})" if kind == "approve" else ""
+    naming = ", or with only the gate's name" if kind == "approve" else ""
     reply = (
         f"I did nothing, since the words after `/{kind}` might qualify it. To say yes, write `/{kind}` "
         f"on a line of its own{naming}. To say no, write `/reject` and why."
     )
-    return Parsed("unclear", text=reply)
+    # One word may yet be an environment's name, which only the run knows.
+    return Parsed("unclear", gate=words[0] if kind == "approve" and len(words) == 1 else "", text=reply)

@@ -1,11 +1,17 @@
 """Pushes to any branch, since it may be a run's own, or its base. Deleting a branch is a push too."""
 
+import re
+
 from gatecrew.handlers.payloads import InRepository, Payload, User
 from gatecrew.handlers.registry import Answer, on
 from gatecrew.pipeline.intents import Changed
 
+_REVERTS = re.compile(r"This reverts commit ([0-9a-f]{40})|^Reverts [\w.-]+/[\w.-]+(#\d{1,9})", re.MULTILINE)
+
 
 class Commit(Payload):
+    id: str = ""
+    message: str = ""
     added: tuple[str, ...] = ()
     modified: tuple[str, ...] = ()
     removed: tuple[str, ...] = ()
@@ -33,6 +39,12 @@ def pushed(delivery: Push) -> Answer:
             branch=delivery.ref.removeprefix("refs/heads/"),
             commit="" if delivery.deleted else delivery.after,
             sender=delivery.sender.login if delivery.sender else "",
+            reverts={
+                found[1] or found[2]: each.id
+                for each in delivery.commits
+                if to_default
+                for found in _REVERTS.finditer(each.message)
+            },
             settings=delivery.forced
             or (to_default and any(path.startswith(".github/gatecrew") for path in paths)),
         )

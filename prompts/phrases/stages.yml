@@ -25,6 +25,7 @@ stage:
   workflows: The workflows
   items: The items to answer
   issues: Recent issues
+  lessons: Lessons that maintainers asked the crew to remember
   iterations: The iterations so far
   conflicts: The base branch is merged in. Resolve these conflicts, so that both sides keep their meaning
   ci: The repository's own CI failed. Fix the cause, if it lies in this change

@@ -13,4 +13,4 @@ develop:
   review: {use: reviewed, fix: build, tests: tests, spec: spec}
   acceptance: {agent: tech-lead, answers: brief.criteria, back: {unmet: tests}, max: 3}
   summary: {agent: tech-lead, describes: true}
-  ship: {use: released, fix: tests}
+  ship: {use: released, fix: tests, retested: retest.awaits_ci}

@@ -34,7 +34,9 @@ reviewed:
     max: 5
 
 released:
-  ci: {measure: checks, when: evidence.awaits_ci, back: {failed: $fix}, max: 3}
+  ci: {measure: checks, when: [evidence.awaits_ci, $retested], back: {failed: $fix}, max: 3}
+  readiness: {effect: readiness}
+  cost: {agent: devops, when: readiness.infrastructure}
   release: {gate: release, back: {reject: $fix}}
   guide: {agent: devops, when: release.manual, file: deployment_guide.md}
 
@@ -42,7 +44,7 @@ checked:
   proof: {use: proven, fix: $fix, tests: $tests}
   review: {use: reviewed, fix: $fix, tests: $tests, spec: $spec}
   summary: {agent: tech-lead, describes: true}
-  ship: {use: released, fix: $tests}
+  ship: {use: released, fix: $tests, retested: retest.awaits_ci}
 
 # At the least cost: no adversary, one reviewer, and the engineer's report as the description.
 checked-lightly:

@@ -11,7 +11,7 @@ from gatecrew.pipeline.steps import next_steps
 from gatecrew.stages.library import Library
 
 NOON = datetime(2030, 1, 1, 12, tzinfo=UTC)
-PASSING = {"change": ("proven",), "suite": ("works",), "checks": ("passed",), None: ()}
+PASSING = {"change": ("proven",), "suite": ("works",), "checks": ("passed",), "red": ("red",), None: ()}
 
 
 def finding(category, severity="blocker", lens="code", **changes):
@@ -24,7 +24,7 @@ def blocker(category):
 
 
 class Ledger:
-    def __init__(self, *flags, workflow="feature"):
+    def __init__(self, *flags, workflow="feature", **more):
         code = entries.Code(tree="base", base="c0", base_branch="main")
         task = Task(title="Fix it", body="")
         started = entries.Started(
@@ -35,6 +35,7 @@ class Ledger:
             name="42-fix-it",
             code=code,
             flags=flags,
+            **more,
         )
         self.state = fold([started])
         self.pushes = []
@@ -61,7 +62,7 @@ class Ledger:
         usual = {
             "title": part,
             "headline": "h",
-            "document": "d",
+            "document": "" if step.stage.effect else "d",
             "flags": PASSING[step.stage.measure],
             "tree": tree,
         }
@@ -72,7 +73,8 @@ class Ledger:
             self.end(self.parts[0])
 
     def review(self, **findings):
-        self.pass_until("code")
+        while self.parts and not self.state.stage.review:
+            self.end(self.parts[0])
         for lens in self.parts:
             self.end(
                 lens, findings=[each.model_copy(update={"lens": lens}) for each in findings.get(lens, ())]

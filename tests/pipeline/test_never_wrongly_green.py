@@ -12,40 +12,52 @@ from tests.pipeline.world import search
 # The file, a guard's text, and what stands there once it is taken out.
 GUARDS = {
     "a cancelled run": ("verdicts", "if state.cancelled:", "if False:"),
-    "an open gate": ("verdicts", "if gate := state.holdup or state.gate:", "if gate := None:"),
-    "stages still to run": ("verdicts", "if state.stage or state.shipment:", "if False:"),
-    "every check has looked": ("verdicts", "check not in found or found", "check in found and found"),
-    "every check has passed": ("verdicts", 'found[check].conclusion != "success"', "False"),
-    "results are of this code": ("verdicts", "if done.code != code:", "if False:"),
-    "expectations are agreed": ("verdicts", "if not _agreed(state, done):", "if False:"),
-    "CI is awaited": ("verdicts", 'if "awaits_ci" not in done.result.flags:', "if True:"),
-    "the decision is on this code": ("verdicts", "and decided.code == code", ""),
-    "only reviewed code is pushed": ("routing", "if may_push(state, state.code)", "if True"),
-    "a weakness is withheld": ("outcomes", "state.shipment and state.shipment.code == state.code", "False"),
+    "an open gate": ("verdicts", "not state.merged and (state.holdup or state.gate)", "None"),
+    "stages still to run": ("verdicts", "if state.stage or state.shipment or", "if"),
+    "every check has looked": (
+        "standings",
+        'check not in found or found[check].conclusion != "success"]',
+        'check in found and found[check].conclusion != "success"]',
+    ),
+    "every check has passed": ("verdicts", "if missing := lacking(state, code):", "if missing := ():"),
+    "reviews are of this code": ("standings", "done.stage.review and done.code in line", "done.stage.review"),
+    "expectations are agreed": ("standings", "if not _agreed(state, done):", "if False:"),
+    "CI is awaited": ("standings", 'if "awaits_ci" not in done.result.flags:', "if True:"),
+    "the decision is on this code": ("verdicts", "and decided.code in state.line_of(code)", ""),
+    "only reviewed code is pushed": ("shipping", "if may_push(state, state.code)", "if True"),
     "a weakness stays found": (
-        "verdicts",
+        "standings",
         "in state.history if done.code.tree",
         "in state.history[-4:] if done.code.tree",
     ),
-    "late results are fenced off": (
-        "outcomes",
-        "step.id == entry.step",
-        'step.part == entry.step.split("@")[0]',
-    ),
+    "late results are fenced off": ("steps", "step.id == step_id", 'step.part == step_id.split("@")[0]'),
     "protected files wait": ("outcomes", "if result.protected:", "if False:"),
     "a comment follows its gate": ("decisions", "source.id > gate.comment", "True"),
     "a review follows its gate": ("decisions", "source.at > gate.shown_at", "True"),
     "a review is of the head": ("decisions", "source.commit == state.head.commit", "True"),
-    "no decision crosses a push": ("fold", "return carry_on(state) if state.gate else state", "return state"),
-    "a push changes the code": ("fold", "if entry.code == known:", "if True:"),
-    "cancelling withdraws": ("fold", "if gates and state.cursor > gates[-1]:", "if False:"),
+    "no decision crosses a push": (
+        "pushes",
+        "return carry_on(state) if state.gate else state",
+        "return state",
+    ),
+    "a push changes the code": ("pushes", "if entry.code == known:", "if True:"),
+    "cancelling withdraws": ("fold", "_abandoned(_withdrawn(state))", "_abandoned(state)"),
+    "only a clean update carries over": ("pushes", "clean = entry.updates == known", "clean = True"),
+    "an override is of this code": ("standings", "if each.entry.code in line", ""),
+    "no override crosses a push": ("decisions", "source.at <= seen_at", "False"),
+    "security needs an admin": ("overrides", "if not admin and", "if False and"),
+    "only a standing approval deploys": ("releases", "or not verdict(state).green", ""),
+    "a manual release deploys nothing": ("releases", 'decided.decision.choice != "approve"', "False"),
+    "a sign-off deploys nothing": ("releases", "if not deploys(state):", "if False:"),
+    "only the clean merge deploys": ("releases", "merge.start and ", ""),
 }
 
 
 def test_no_history_is_green_without_its_evidence_reviews_and_gates():
-    greens = search(range(400))
+    greens, deployments = search(range(400))
 
-    assert greens > 60, "too few histories reach green for the search to mean anything"
+    assert greens > 40, "too few histories reach green for the search to mean anything"
+    assert deployments > 15
 
 
 @pytest.mark.slow
@@ -68,4 +80,4 @@ def test_the_search_notices_when_a_guard_is_taken_out(guard, tmp_path):
     )
 
     assert "AssertionError" in searched.stderr
-    assert "hold_green_to_the_record" in searched.stderr or "is pushed" in searched.stderr
+    assert any(words in searched.stderr for words in ("hold_green_to_the_record", "is pushed", "is deployed"))

@@ -14,11 +14,13 @@ from gatecrew.pipeline.decisions import Refusal, decide
 from gatecrew.pipeline.entries import Code
 from gatecrew.pipeline.fold import apply, fold
 from gatecrew.pipeline.intents import Source, Task
+from gatecrew.pipeline.overrides import named_checks, override
 from gatecrew.pipeline.resolving import resolve
 from gatecrew.pipeline.steps import next_steps
+from gatecrew.pipeline.terms import CHECKS
 from gatecrew.pipeline.verdicts import verdict
 from gatecrew.stages.library import Library
-from tests.pipeline.ledger import finding
+from tests.pipeline.ledger import PASSING, finding
 
 LENSES = ["code", "security", "performance", "fidelity"]
 BUILD = {"agent": "engineer", "task": "any", "writes": "source"}
@@ -46,7 +48,8 @@ CARELESS = {
         "events": {"pushed": "evidence"},
     },
 }
-WORKFLOWS = [Library.built_in().workflow("feature")] * 5 + [
+BUILT_IN = ["feature"] * 4 + ["implement", "iterate", "debug"]
+WORKFLOWS = [Library.built_in().workflow(name) for name in BUILT_IN] + [
     resolve(name, CARELESS, ["engineer"], {"any": []}) for name in CARELESS
 ]
 
@@ -71,6 +74,10 @@ class Record:
     forbidden: set = field(default_factory=set)  # trees with protected changes that nobody agreed to
     condemned: set = field(default_factory=set)  # trees that ever drew a SECURITY FAIL
     cancelled: bool = False
+    overruled: set = field(default_factory=set)  # (code, check)
+    asked: bool = False  # for changes, and no engineer has been at work since
+    deploys: bool = False  # the release gate said that approving deploys
+    release: str = ""  # the last word at that gate
 
 
 class World:
@@ -92,11 +99,12 @@ class World:
             )
         ]
         self.state = fold(self.ledger)
-        self.record = Record(needs_plan=bool(flags) and self.workflow.name == "feature")
+        self.record = Record(needs_plan=bool(flags) and self.workflow.name in BUILT_IN)
         self.given = {}  # step id -> the step, and the code that it was given
         self.posted, self.written, self.codes = [], [], [self.base]
         self.head, self.pushes, self.in_flight, self.proposed = None, 0, None, None
-        self.greens = 0
+        self.greens = self.deployments = 0
+        self.overrides = []
 
     def chance(self, odds):
         return self.random.random() < odds
@@ -116,6 +124,10 @@ class World:
             self.fail: 0.4,
             self.push_theirs: 0.6,
             self.cancel: 0.3,
+            self.update_branch: 0.5,
+            self.revise: 0.2,
+            self.write_override: 0.5,
+            self.deliver_override: 0.5,
         }
         for act in self.random.choices(list(acts), list(acts.values()), k=moves):
             for step in next_steps(self.state):
@@ -125,6 +137,10 @@ class World:
             if verdict(self.state).green:
                 self.greens += 1
                 self.hold_green_to_the_record()
+            state = self.state
+            assert state.over or state.open_gate or next_steps(state) or not state.stage, "it is stuck"
+            if verdict(state).green or self.chance(0.05):
+                self.merge()
         assert fold(self.ledger) == self.state
 
     def hold_green_to_the_record(self):
@@ -132,14 +148,31 @@ class World:
         said = {what: word for (about, what), word in record.latest.items() if about == code}
         assert not record.cancelled
         assert record.unanswered is None
-        assert said.get("evidence") in ("proven", "no_code_change", "needs_decision")
-        assert said["evidence"] != "needs_decision" or ("expectations", code) in record.agreed
-        assert said.get("ci", "passed") == "passed"
-        assert all(said.get(lens) == "pass" for lens in LENSES)
-        assert code.tree not in record.forbidden | record.condemned
+        if (code, "evidence") not in record.overruled:
+            assert said.get("evidence") in ("proven", "no_code_change", "needs_decision")
+            assert said["evidence"] != "needs_decision" or ("expectations", code) in record.agreed
+            assert said.get("ci", "passed") == "passed"
+        assert all(said.get(lens) == "pass" or (code, lens) in record.overruled for lens in LENSES)
+        assert code.tree not in record.forbidden
+        assert code.tree not in record.condemned or (code, "security") in record.overruled
+        assert not record.asked
         assert not record.needs_plan
         if any(stage.gate == "release" for stage in self.workflow.stages):
             assert ("release", code) in record.agreed
+
+    def merge(self):
+        """Someone could merge at any moment. What would that deploy?"""
+        if self.head is None:
+            return
+        clean, head = self.chance(0.8), self.head[0] if self.chance(0.9) else "earlier"
+        merge = entries.Merged(commit="m", of=head, start="main" * clean)
+        if not apply(self.state, merge).not_deployable:
+            self.deployments += 1
+            self.hold_green_to_the_record()
+            assert (clean, head) == (True, self.head[0]), "what was not approved is deployed"
+            assert (self.record.deploys, self.record.release) == (True, "approve"), (
+                "what was not approved is deployed"
+            )
 
     # What steps do
 
@@ -152,16 +185,20 @@ class World:
             )
 
     def review(self, step, code):
-        blocks = self.chance(0.07)
-        self.record.latest[code, step.part] = "blocked" if blocks else "pass"
-        if blocks and step.part == "security":
-            self.record.condemned.add(code.tree)
-        severity = "blocker" if blocks else "nit"
-        return {"findings": (finding("tests", severity, step.part),)}
+        findings = []
+        for lens in step.stage.lenses_of(step.part):
+            blocks = self.chance(0.07)
+            self.record.latest[code, lens] = "blocked" if blocks else "pass"
+            if blocks and lens == "security":
+                self.record.condemned.add(code.tree)
+            findings.append(finding("correctness", "blocker" if blocks else "nit", lens))
+        return {"findings": findings}
 
     def measure(self, step, code):
         if step.stage.measure == "suite":
             return {"flags": (self.random.choice(["works"] * 8 + ["undetected", "error"]),)}
+        if step.stage.measure == "red":
+            return {"flags": (self.random.choice(["red"] * 6 + ["green"]),)}
         if step.stage.measure == "checks":
             outcome = self.record.latest[code, "ci"] = self.random.choice(
                 ["passed"] * 3 + ["failed", "error"]
@@ -177,11 +214,15 @@ class World:
         return {"flags": (outcome, *remarks)}
 
     def work(self, step, code):
+        if step.stage.effect:
+            self.record.deploys = self.chance(0.7)
+            return {"flags": ("deploys",) * self.record.deploys}
         if not step.stage.writes:
             flags = [flag for flag in ("unclear", "risky") if step.part == "brief" and self.chance(0.15)]
             if step.part == "brief":
                 self.record.needs_plan = "risky" in flags or "run.plan" in self.ledger[0].flags
             return {"flags": tuple(flags)}
+        self.record.asked = False
         if self.chance(0.3):
             return {}
         tree = f"tree-{next(self.ids)}"
@@ -196,9 +237,7 @@ class World:
         wanted = {step.id for step in next_steps(self.state)}
         if stale := [step for step, _ in self.given.values() if step.id not in wanted]:
             step = self.random.choice(stale[-8:])
-            flags = {"change": ("proven",), "suite": ("works",), "checks": ("passed",), None: ()}[
-                step.stage.measure
-            ]
+            flags = PASSING[step.stage.measure]
             self.append(entries.Result(step=step.id, title="t", headline="h", flags=flags))
 
     def fail(self):
@@ -217,9 +256,11 @@ class World:
             code = shipment.code
             if code != (self.head[1] if self.head else self.base):
                 said = {what: word for (about, what), word in self.record.latest.items() if about == code}
-                assert all(lens in said for lens in LENSES), "unreviewed code is pushed"
-                assert code.tree not in self.record.condemned, "code that drew a SECURITY FAIL is pushed"
-                assert "evidence" in said, "code that was never scanned for secrets is pushed"
+                vouched = {check for about, check in self.record.overruled if about == code}
+                assert set(LENSES) <= {*said, *vouched}, "unreviewed code is pushed"
+                condemned = code.tree in self.record.condemned and "security" not in vouched
+                assert not condemned, "code that drew a SECURITY FAIL is pushed"
+                assert "evidence" in {*said, *vouched}, "code that was never scanned for secrets is pushed"
             self.in_flight = (f"ours-{next(self.ids)}", code, self.head)
             self.append(entries.Committed(commit=self.in_flight[0], shipment=shipment.id))
 
@@ -240,12 +281,27 @@ class World:
             )
         )
 
-    def move_head(self, commit, code):
+    def update_branch(self):
+        """Reviews and decisions carry over to a clean merge with a newer base. The evidence does not."""
+        if self.head is None:
+            return
+        record, old, new = self.record, self.head[1], f"theirs-{next(self.ids)}"
+        code = old.model_copy(update={"tree": new, "base": new})
+        record.latest |= {
+            (code, lens): record.latest[old, lens] for lens in LENSES if (old, lens) in record.latest
+        }
+        record.agreed |= {(gate, code) for gate, about in record.agreed if (gate, about) == ("release", old)}
+        record.overruled |= {(code, check) for about, check in record.overruled if about == old}
+        record.condemned |= {new} if old.tree in record.condemned else set()
+        self.pushes += 1
+        self.move_head(new, code, updates=old)
+
+    def move_head(self, commit, code, updates=None):
         if commit.startswith("theirs") or (self.head and self.head[0] == commit):
             self.record.unanswered = None  # it can no longer be answered; what it asked is checked by name
         self.head = (commit, code)
         self.codes.append(code)
-        self.append(entries.Pushed(commit=commit, code=code))
+        self.append(entries.Pushed(commit=commit, code=code, seen_at=self.now, updates=updates))
 
     # What people do
 
@@ -285,9 +341,38 @@ class World:
             record.unanswered = None
             if choice == "approve" or (choice, seen.gate) == ("manual", "release"):
                 record.agreed.add((seen.gate, seen.code))
+                record.release = choice if seen.gate == "release" else record.release
                 record.needs_plan &= seen.gate != "plan"
                 if seen.gate == "paths":
                     record.forbidden.discard(self.proposed)
+
+    def revise(self):
+        if self.state.live and "revise" in self.workflow.events:
+            self.record.asked = True
+            self.append(entries.Requested(event="revise", reason="r", by="m"))
+            if not self.state.open_gate:
+                self.record.unanswered = None
+
+    def write_override(self):
+        """It is about the code that the open gate names or, with none, the code on the branch."""
+        asked = self.record.unanswered
+        about = asked.code if asked else self.head and self.head[1]
+        self.overrides.append((Source(kind="comment", id=next(self.ids), at=self.now), about))
+
+    def deliver_override(self):
+        if not self.overrides:
+            return
+        source, about = self.overrides.pop(self.random.choice([-1, 0]))
+        checks, admin = named_checks([self.random.choice(["all", "all", *CHECKS])]), self.chance(0.3)
+        entry = override(self.state, checks, "m", "why", admin=admin, source=source)
+        if isinstance(entry, Refusal):
+            return
+        self.append(entry)
+        allowed = admin or not about or about.tree not in self.record.condemned
+        self.record.overruled |= {(about, check) for check in checks if allowed or check != "security"}
+        if not (self.state.open_gate and self.state.open_gate.shown_at):
+            self.record.unanswered = None
+        self.record.asked &= bool(self.state.queued or self.state.asked)
 
     def cancel(self):
         self.record.cancelled, self.record.unanswered = True, None
@@ -296,8 +381,8 @@ class World:
 
 
 def search(seeds, moves=220):
-    """Gives the number of histories that were ever green."""
-    greens = 0
+    """Gives the number of histories that were ever green, and of those that could ever deploy."""
+    greens = deployments = 0
     for seed in seeds:
         world = World(seed)
         try:
@@ -306,4 +391,5 @@ def search(seeds, moves=220):
             error.add_note(f"seed {seed}, workflow {world.workflow.name}")
             raise
         greens += world.greens > 0
-    return greens
+        deployments += world.deployments > 0
+    return greens, deployments

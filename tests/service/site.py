@@ -19,6 +19,11 @@ class Site:
 
     def __init__(self):
         self.secret = secrets.token_hex(20)
+        self._lock = threading.Lock()
+        self._crashes = []
+        self.empty()
+
+    def empty(self):
         self.running = {}
         self.history = []
         self.bad = set()
@@ -26,8 +31,6 @@ class Site:
         self.reports = {}
         self.remembers = True
         self.on_order = lambda order: None
-        self._lock = threading.Lock()
-        self._crashes = []
 
     def __enter__(self):
         self._server = serve(self._handle)

@@ -4,13 +4,16 @@ import pytest
 
 from gatecrew.simulator.github import Simulator
 from gatecrew.simulator.model import ScriptedModel
+from tests.service.site import Site
 from tests.simulator import contract
 from tests.stories.server import SPEED, Server
 from tests.stories.story import Crew, Story
 
 
 @contextmanager
-def _running(folder, **settings):
+def _running(folder, site, **settings):
+    deploying = {"deploy_dashboard_url": f"{site.url}/deploy", "deploy_secret": site.secret}
+    settings = {**deploying, "health_urls": site.url, "deploy_poll_seconds": 0.3, **settings}
     with ExitStack() as stack:
         github = stack.enter_context(Simulator(folder / "github", speed=SPEED))
         model = stack.enter_context(ScriptedModel(Crew()))
@@ -34,21 +37,30 @@ def _told(github, model, server):
 
 
 @pytest.fixture(scope="session")
-def shared_server(tmp_path_factory):
-    with _running(tmp_path_factory.mktemp("server")) as parts:
+def site():
+    """What is deployed to. Each story finds it empty."""
+    with Site() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def shared_server(tmp_path_factory, site):
+    with _running(tmp_path_factory.mktemp("server"), site) as parts:
         yield parts
 
 
 @pytest.fixture
-def story(shared_server):
+def story(shared_server, site):
+    site.empty()
     with _told(*shared_server) as told:
         yield told
 
 
 @pytest.fixture
-def own_story(tmp_path):
+def own_story(tmp_path, site):
     """Starts a server for this story alone, to be killed or to have other settings."""
+    site.empty()
     with ExitStack() as stack:
         yield lambda **settings: stack.enter_context(
-            _told(*stack.enter_context(_running(tmp_path, **settings)))
+            _told(*stack.enter_context(_running(tmp_path, site, **settings)))
         )

@@ -181,6 +181,21 @@ class Story:
     def titled(self, words, name=VERDICT):
         return eventually(lambda: (check := self.pull.check(name)) and words in check.title and check)
 
+    def another(self, files, *labels, **text):
+        """A further run in the same repository, up to its release gate. The story is then about that."""
+        self.crew.rounds, known = [{**FIX, "write": files}], len(self.repo.pulls) if self.repo else 0
+        self.proposed = None
+        issue = self.label(*labels or ["gatecrew:implement"], **text)
+        self.gate("Ready for your decision")
+        (self.proposed,) = [pull for pull in self.repo.pulls[known:] if f"/{issue.number}-" in pull.head]
+        return self.proposed
+
+    def ship(self, command="/approve release", method="merge"):
+        """Gives the merge commit."""
+        self.say(command)
+        self.until("success")
+        return self.maintainer.merge(self.pull, method)
+
     def cannot_merge(self):
         with pytest.raises(Refused):
             self.maintainer.merge(self.pull)

@@ -10,7 +10,7 @@ EVAL = {
     "data/size": "7\n",
     "tuning.py": "COST = 50\n",
 }
-GOAL = "goal: Lower the cost.\r\neval: sh eval.sh\r\npattern: 'cost: (\\d+)'\r\ndirection: lower\r\nfiles: [data/]\r\n"
+GOAL = "goal: Less.\r\neval: sh eval.sh\r\npattern: 'cost: (\\d+)'\r\ndirection: lower\r\nfiles: data/\r\n"
 
 
 def experiment(story, costs, promising=True):

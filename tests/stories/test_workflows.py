@@ -19,7 +19,7 @@ slow = pytest.mark.slow
 
 def tasks(story):
     """The tasks that were given, in order, with the four reviews as one."""
-    given = [turn.task for turn in story.crew.turns if turn.step == 0]
+    given = [turn.task for turn in story.crew.turns if turn.step == 0 and turn.task != "refute"]
     return [
         task
         for task, before in zip(given, [None, *given], strict=False)

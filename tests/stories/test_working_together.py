@@ -240,7 +240,7 @@ def test_a_clean_update_reruns_only_the_evidence(story, rebase):
     story.until("success")
 
     assert len(pull.checks) == 6
-    assert story.status.count("Evidence, round 1") == 2
+    eventually(lambda: story.status.count("Evidence, round 1") == 2)
     assert (len(story.crew.turns), len(story.comments("gate"))) == (asked, 1)
 
 
@@ -303,7 +303,7 @@ def test_only_the_summary_is_committed_to_a_moved_folder_and_the_pull_request_op
 
     (summary,) = [path for path in story.repo.files(pull) if path.startswith(("notes/", "docs/"))]
     assert summary.startswith("notes/001-") and "-summary-" in summary
-    assert len(story.repo.commits(pull)) == 2
+    assert len(story.repo.commits(pull)) == 1
 
 
 def test_reopening_takes_the_crews_run_up_again_but_not_for_someone_who_only_triages(story):
@@ -311,8 +311,10 @@ def test_reopening_takes_the_crews_run_up_again_but_not_for_someone_who_only_tri
     story.gate("plan")
     triager = story.repo.person("triager", "triage")
     story.maintainer.close(story.pull)
-    triager.reopen(story.pull)
     story.until("cancelled")
+    triager.reopen(story.pull)
+    story.say("/status")
+    assert "**Stopped.**" in story.comments("reply")[0].body
     story.maintainer.close(story.pull)
 
     story.maintainer.reopen(story.pull)

@@ -17,6 +17,7 @@ for example, summary in {
     "demo": "Play the whole story offline, against a simulated GitHub.",
     "run 'Ship an order of $50 free'": "Give the crew a task on a local checkout. It delivers a new branch.",
     "verify --base main": "Measure the evidence for any change. Needs no model.",
+    "log --repository acme/shop": "Show what runs decided, what they expected, and what came of it.",
     "config .github/gatecrew.yml": "Show a repository's settings as resolved, or what is wrong with them.",
     "explain issue_comment payload.json": "Show what a webhook delivery asks for, as JSON.",
 }.items():

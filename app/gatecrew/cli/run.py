@@ -40,7 +40,8 @@ from gatecrew.settings.storage import StorageSettings
 from gatecrew.stages import library
 from gatecrew.store.database import Database
 from gatecrew.store.ledgers import Ledgers
-from gatecrew.store.runs import Run, Runs
+from gatecrew.store.runs import Run
+from gatecrew.store.store import Store
 from gatecrew.workspace.mirror import Author, Remote
 
 _AUTHOR = Author("gatecrew", "gatecrew@localhost")
@@ -110,7 +111,8 @@ async def _run(task: Task, folder: Path, workflow: str, no_sandbox: bool, consol
         raise Problem(f"The {workflow} workflow needs issues and pull requests, so it runs only in the App.")
     await player.warm()
     with closing(Database(StorageSettings.load().data_dir / "local.db")) as database:
-        crew = Crew(Ledgers(database), Runs(database), player, BudgetSettings.load())
+        store = Store.of(database)
+        crew = Crew(store.ledgers, store.runs, store.memory, player, BudgetSettings.load())
 
         async def taken(branch: str) -> bool:
             return bool(await crew.runs.about(repository.id, branch=branch))
@@ -169,7 +171,17 @@ async def _ask(
             case "cancel":
                 await ledgers.append(run.id, Cancelled(reason="Cancelled at the prompt"))
                 return True
-            case "revise" | "review" | "ask" | "override" | "start" | "delegate":
+            case (
+                "revise"
+                | "review"
+                | "ask"
+                | "override"
+                | "start"
+                | "delegate"
+                | "rollback"
+                | "remember"
+                | "forget"
+            ):
                 timeline.quote(f"`/{command.kind}` works on GitHub only.", "")
             case choice:
                 decision = partial(

@@ -13,6 +13,7 @@ from gatecrew.pipeline.state import State
 from gatecrew.runner.branch import observe
 from gatecrew.store.ledgers import Ledgers
 from gatecrew.store.runs import Run, Runs
+from gatecrew.workspace.history import merged_onto
 
 
 async def cancel(run: Run, ledgers: Ledgers, entry: Cancelled) -> None:
@@ -32,14 +33,15 @@ class Watch:
     async def catch_up(self, *, reread: bool = False) -> None:
         """With `reread`, a pull request's description is taken afresh."""
         state = await self.state()
-        if state.merged or state.aside:
+        if state.merged or state.aside or state.started.release:
             return
         if state.theirs and not state.pull:
             await self._group(state)
             return
         pull = await self.place.api.pull(state.pull) if state.pull else None
         if pull and pull.merged:
-            await self.ledgers.append(self.run.id, Merged())
+            await self._withdraw_if_dismissed()
+            await self.ledgers.append(self.run.id, await self._merge(pull))
         elif pull and pull.state != "open":
             await cancel(self.run, self.ledgers, Cancelled(reason="Its pull request was closed", closed=True))
         elif pull and state.theirs:
@@ -53,7 +55,23 @@ class Watch:
             await cancel(self.run, self.ledgers, Cancelled(reason="Its issue was closed", closed=True))
         if state.workflow.delivers == "pull":
             await observe(self.run, self.place.site, self.ledgers, pull.base_ref if pull else "")
-        if review := deciding_review(await self.state()):
+        await self._withdraw_if_dismissed()
+
+    async def _merge(self, pull: Pull) -> Merged:
+        state, site, commit = await self.state(), self.place.site, pull.merge_commit_sha
+        head = state.head
+        if not (head and commit) or state.theirs or pull.base_ref != site.default_branch:
+            return Merged(commit=commit)
+        await site.tip(site.default_branch)
+        await site.commit_at(f"refs/pull/{pull.number}/head")
+        known = all([await site.mirror.has(each) for each in (commit, head.commit)])
+        start = (
+            await merged_onto(site.mirror, commit, head.commit, head.code.base, pull.commits) if known else ""
+        )
+        return Merged(commit=commit, of=head.commit, start=start)
+
+    async def _withdraw_if_dismissed(self) -> None:
+        if review := deciding_review(state := await self.state()):
             reviews = await self.place.api.reviews(state.pull)
             if any(each.id == review and each.state == "DISMISSED" for each in reviews):
                 await self.ledgers.append(self.run.id, Withdrawn(review=review))
@@ -100,6 +118,8 @@ class Watch:
 
     async def obstacle(self, state: State) -> str:
         """What keeps a cancelled run from going on."""
+        if state.started.release:
+            return ""
         anew = "" if state.theirs else ", or take the label off and put it on again for a new run"
         number, site = state.started.number, self.place.site
         if (await self.runs.about(self.place.id, number))[-1].id != self.run.id:

@@ -43,8 +43,11 @@ def decide(
         refusal := out_of_turn(state, gate, source) or _too_soon(state, gate, choice, named, source)
     ):
         return Refusal(refusal)
-    if named and named != gate.name:
-        return Refusal(f"The open gate is {gate.name}, not {named}. {_answers(gate)}")
+    label = gate.label.casefold()
+    if gate.must_be_named and choice == "approve" and named != label:
+        return Refusal(f"This deploys to production, so name the gate: `/approve {gate.label}`.")
+    if named and named not in (gate.name, label):
+        return Refusal(f"The open gate is {gate.label or gate.name}, not {named}. {_answers(gate)}")
     if choice not in gate.choices:
         return Refusal(f"`/{choice}` does not answer the {gate.name} gate. {_answers(gate)}")
     return Decision(gate=gate.id, choice=choice, by=by, text=text)
@@ -112,7 +115,8 @@ def _of_another_commit(state: State, source: Source) -> str:
 def _too_soon(state: State, gate: Gate, choice: Choice, named: str, source: Source) -> str:
     just_replaced = state.gates_shown > 1 and gate.shown_at and source.at - gate.shown_at < NAME_THE_GATE_FOR
     if just_replaced and choice == "approve" and choice in gate.choices and not (named or source.gate):
-        return f"The {gate.name} gate has just replaced another. If you mean it, say `/approve {gate.name}`."
+        name = gate.label or gate.name
+        return f"The {name} gate has just replaced another. If you mean it, say `/approve {name}`."
     return ""
 
 
@@ -131,7 +135,7 @@ def decided(state: State, decision: Decision) -> State:
     if gate is state.holdup:
         return _guided(carry_on(replace(state, holdup=None)), decision)
     explained = decision.text or gate.kind.plain_rejection or decision.choice in gate.kind.passes
-    if decision.choice == "reject" and not explained:
+    if decision.choice == "reject" and (gate.kind.refusable or not explained):
         return replace(state, cancelled=Cancelled(at=decision.at, reason=f"Rejected by {decision.by}"))
     if gate.kind.in_workflows:
         return _at_stage_gate(state, gate, decision)
@@ -169,7 +173,8 @@ def _at_host_gate(state: State, gate: Gate, decision: Decision) -> State:
         # The rest of the work is kept. The stage's owner starts from it, with the protected files put back.
         return replace(go_back(state, gate.back, _sent_back_by(gate, decision)), draft=state.draft)
     if gate.back:
-        return go_back(replace(state, sent_back={}, streaks={}, mended={}), gate.back, gate.reason, results)
+        again = go_back(replace(state, sent_back={}, streaks={}, mended={}), gate.back, gate.reason, results)
+        return replace(again, draft=state.draft) if again.stage and again.stage.writes else again
     if gate.name == "budget":
         state = replace(state, spent_since_grant=Usage())
     complete = len(results) == len(state.ended)

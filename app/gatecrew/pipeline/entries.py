@@ -12,6 +12,7 @@ from gatecrew.pipeline.gates import Choice
 from gatecrew.pipeline.goals import Goal
 from gatecrew.pipeline.intents import Source, Task
 from gatecrew.pipeline.names import BRANCH_PREFIX, EXPORT_FOLDER
+from gatecrew.pipeline.rollouts import Release
 from gatecrew.pipeline.terms import Terms
 from gatecrew.pipeline.tickets import Ticket
 from gatecrew.pipeline.usage import Usage
@@ -108,6 +109,7 @@ class Started(Timed):
     """The command that its comment answers."""
     asked_at: datetime | None = None
     """By GitHub's clock."""
+    release: Release | None = None
     parent: Parent | None = None
     tickets: tuple[Ticket, ...] = ()
 
@@ -134,6 +136,7 @@ class Result(Timed):
     """What is true of it. For a measurement, the first is its outcome."""
     lists: Mapping[str, tuple[str, ...]] = {}
     texts: Mapping[str, str] = {}
+    records: Mapping[str, tuple[Mapping[str, str | bool], ...]] = {}
 
     tree: str = ""
     """The code as an agent left it, if it changed."""
@@ -325,6 +328,16 @@ class Resumed(Timed):
 
 class Merged(Timed):
     kind: Literal["merged"] = "merged"
+    commit: str = ""
+    of: str = ""
+    """The head that the ledger had when the merge was compared with it."""
+    start: str = ""
+    """The commit onto which this is the clean merge of that head; empty if it is no such merge."""
+
+
+class Reverted(Timed):
+    kind: Literal["reverted"] = "reverted"
+    commit: str
 
 
 Entry = Annotated[
@@ -347,6 +360,7 @@ Entry = Annotated[
     | Opened
     | Cancelled
     | Resumed
-    | Merged,
+    | Merged
+    | Reverted,
     Field(discriminator="kind"),
 ]

@@ -9,12 +9,13 @@ from gatecrew.pipeline import entries, pushes, requests, tickets
 from gatecrew.pipeline.decisions import decided
 from gatecrew.pipeline.entries import Entry
 from gatecrew.pipeline.gates import GATES, Gate
-from gatecrew.pipeline.outcomes import step_ended
+from gatecrew.pipeline.outcomes import settle, step_ended
 from gatecrew.pipeline.overrides import overridden
+from gatecrew.pipeline.releases import not_deployable
 from gatecrew.pipeline.routing import carry_on, enter, noted, unadmitted
 from gatecrew.pipeline.state import Child, Head, State
-from gatecrew.pipeline.steps import wanted
-from gatecrew.pipeline.workflows import CHOOSING
+from gatecrew.pipeline.steps import next_steps, wanted
+from gatecrew.pipeline.workflows import CHOOSING, REVISING
 
 
 def fold(ledger: Iterable[Entry]) -> State:
@@ -24,9 +25,19 @@ def fold(ledger: Iterable[Entry]) -> State:
     return reduce(apply, rest, _started(first))
 
 
-def apply(state: State, entry: Entry) -> State:  # noqa: C901 (one line for each kind of entry)
+def apply(state: State, entry: Entry) -> State:
     """An entry that no longer fits, such as a late result, changes nothing."""
-    state = replace(state, position=state.position + 1)
+    state = _applied(replace(state, position=state.position + 1), entry)
+    if state.over or state.holdup or state.terms is None:
+        return state
+    # However it came about, a stage with nothing left to run is settled, and a request that can start does.
+    stage = state.stage
+    if stage and stage.parts and not (state.gate or state.waits or next_steps(state)):
+        state = settle(state, stage) if stage.review and state.ended else enter(state, state.cursor)
+    return requests.taken_up(state)
+
+
+def _applied(state: State, entry: Entry) -> State:  # noqa: C901 (one line for each kind of entry)
     match entry:
         case entries.Spend(usage=usage):
             return replace(
@@ -34,6 +45,8 @@ def apply(state: State, entry: Entry) -> State:  # noqa: C901 (one line for each
             )
         case entries.Started():
             return state
+        case entries.Reverted():
+            return replace(state, reverted=entry.commit)
         case _ if state.merged:
             return state
         case entries.Failure(step=""):
@@ -69,11 +82,17 @@ def apply(state: State, entry: Entry) -> State:  # noqa: C901 (one line for each
         case entries.Opened():
             return replace(state, pull=entry.pull)
         case entries.Cancelled():
-            return state if state.cancelled else replace(unadmitted(_withdrawn(state)), cancelled=entry)
+            return (
+                state
+                if state.cancelled
+                else replace(unadmitted(_abandoned(_withdrawn(state))), cancelled=entry)
+            )
         case entries.Resumed():
             return _resumed(state, entry)
         case entries.Merged():
-            return replace(state, merged=True, shipment=None, holdup=None)
+            return replace(
+                state, merge=entry, not_deployable=not_deployable(state, entry), shipment=None, holdup=None
+            )
         case _:
             assert_never(entry)
 
@@ -170,6 +189,20 @@ def _withdrawn(state: State) -> State:
     if state.bookmark:
         return replace(state, bookmark=replace(state.bookmark, cursor=gate, gate=None))
     return enter(replace(state, queued=tuple(each for each in state.queued if each.by)), gate)
+
+
+def _abandoned(state: State) -> State:
+    """Once it is cancelled, nobody has asked the crew to write to that person's branch."""
+    if not (state.theirs and state.head):
+        return state
+    revising, code = not state.onlooker or state.unpushed, state.head.code
+    state = replace(state, queued=(), asked=(), answers=(), flags=state.flags - {REVISING})
+    if not revising:
+        return state
+    return enter(
+        replace(state, code=code, shipment=None, holdup=None, bookmark=None),
+        state.workflow.first_check,
+    )
 
 
 def _resumed(state: State, entry: entries.Resumed) -> State:

@@ -24,6 +24,8 @@ class GateKind:
     about: str = ""
     """The list in the last result that it asks about. Later stages are told the list and the answer."""
     overridable: bool = False
+    refusable: bool = False
+    """A rejection ends the run, with or without a reason."""
 
 
 GATES: Mapping[str, GateKind] = {
@@ -39,6 +41,8 @@ GATES: Mapping[str, GateKind] = {
         plain_rejection="Keep what the old tests expect, and make the change within that.",
     ),
     "release": GateKind("the release decision", ("approve", "manual"), shows_branch=True, readies=True),
+    "environment": GateKind("a decision on the deployment", ("approve",), refusable=True),
+    "unknown": GateKind("someone to say whether the deployment went out"),
     "paths": GateKind(
         "a decision on changes to protected files",
         in_workflows=False,
@@ -64,6 +68,9 @@ class Gate:
     choices: tuple[Choice, ...]
     back: str = ""
     """The stage that work returns to from a gate of the host's."""
+    label: str = ""
+    """Its own name, such as an environment's."""
+    must_be_named: bool = False
     comment: int = 0
     shown_at: datetime | None = None
 

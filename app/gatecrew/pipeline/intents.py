@@ -61,6 +61,9 @@ CommandName = Literal[
     "override",
     "start",
     "delegate",
+    "rollback",
+    "remember",
+    "forget",
     "retry",
     "cancel",
     "status",
@@ -121,6 +124,9 @@ class Changed(Value):
     settings: bool = False
     """The push may have changed gatecrew's settings, or rewound a base branch."""
     ci: Literal["", "failed", "ended"] = ""
+    environment: str = ""
+    reverts: Mapping[str, str] = {}
+    """For each commit or `#N` that a push to the default branch says it reverts, the commit that says so."""
 
 
 class Queued(Value):

@@ -13,7 +13,7 @@ from gatecrew.pipeline.shipping import ship, without_unpushed_rounds
 from gatecrew.pipeline.standings import overrides, tolerates, weaknesses
 from gatecrew.pipeline.state import Done, Reviewed, State
 from gatecrew.pipeline.steps import next_steps, wanted
-from gatecrew.pipeline.workflows import CHOOSING, Stage
+from gatecrew.pipeline.workflows import CHOOSING, Stage, Workflow
 
 _PASSING = (
     *("proven", "no_code_change", "needs_decision"),
@@ -78,8 +78,19 @@ def settle(state: State, stage: Stage) -> State:
     result = results[0].result
     if result.protected:
         state = replace(state, draft=result.tree)
-        return stop(state, "paths", ", ".join(result.protected), ("approve", "reject"), stage.name)
+        return stop(
+            state,
+            "paths",
+            f"It changed protected files, which a person must agree to: {', '.join(result.protected[:20])}.",
+            ("approve", "reject"),
+            stage.name,
+        )
     return accept_work(state, results[0])
+
+
+def may_become(state: State, workflow: Workflow) -> bool:
+    """A run that has a branch must see it through."""
+    return CHOOSING in state.flags and (workflow.delivers == "pull" or not (state.head or state.shipment))
 
 
 def accept_work(state: State, done: Done) -> State:
@@ -89,7 +100,7 @@ def accept_work(state: State, done: Done) -> State:
         held = state.held | set(result.written) if stage.holds else state.held
         code = state.code.model_copy(update={"tree": result.tree, "base": result.base or state.code.base})
         state, flags = replace(state, code=code, held=held, merging=""), (*flags, "changed")
-    if result.workflow and CHOOSING in state.flags:
+    if result.workflow and may_become(state, result.workflow):
         state = replace(state, workflow=result.workflow)
         if stage.name not in result.workflow.names:
             return enter(state, 0)
@@ -107,7 +118,7 @@ def _measured(state: State, stage: Stage, done: Done) -> State:
         state = _iterated(replace(state, goal=done.result.goal), stage, done)
     if stage.keep:
         return go_on(state, flags)
-    if not tolerates(state, outcome) and (outcome in stage.back or outcome not in _PASSING):
+    if not tolerates(state, outcome, done.code) and (outcome in stage.back or outcome not in _PASSING):
         return _send_back(state, stage, outcome, done.result.headline, (done,))
     if stage.measure == "change":
         state = replace(state, held=frozenset())

@@ -6,11 +6,9 @@ from dataclasses import replace
 from gatecrew.pipeline.decisions import Refusal, crosses_a_push, out_of_turn
 from gatecrew.pipeline.entries import Overridden
 from gatecrew.pipeline.intents import Source
-from gatecrew.pipeline.outcomes import settle
 from gatecrew.pipeline.routing import enter
-from gatecrew.pipeline.standings import insecure, lacking
+from gatecrew.pipeline.standings import insecure, lacking, standings
 from gatecrew.pipeline.state import Override, State
-from gatecrew.pipeline.steps import next_steps
 from gatecrew.pipeline.terms import ALL, CHECKS, EVIDENCE
 
 NEEDS_ADMIN = "Security has failed, and only an admin of the repository can overrule that."
@@ -57,9 +55,18 @@ def overridden(state: State, entry: Overridden) -> State:
         return state
     state = replace(state, overrides=(*state.overrides, Override(state.position, entry)))
     gate, stage = state.gate, state.stage
-    if not lacking(state, state.code):
+    # What waits for CI can pass only once it has been pushed.
+    awaited = {
+        check for check, standing in standings(state, state.code).items() if standing.conclusion is None
+    }
+    if set(lacking(state, state.code)) <= awaited:
         state = replace(
-            state, overruled=True, merging="", queued=tuple(each for each in state.queued if each.by)
+            state,
+            overruled=True,
+            merging="",
+            asked=(),
+            answers=(),
+            queued=tuple(each for each in state.queued if each.by),
         )
         if state.bookmark:
             state = replace(state, bookmark=replace(state.bookmark, gate=None))
@@ -71,7 +78,4 @@ def overridden(state: State, entry: Overridden) -> State:
     if at_evidence and EVIDENCE in entry.checks:
         return enter(state, state.cursor)
     closes_security = gate is not None and gate.name == "security" and not insecure(state)
-    if stage.review and (closes_security or not (gate or state.waits or state.terms is None)):
-        state = replace(state, gate=None)
-        return state if next_steps(state) else settle(state, stage)
-    return state
+    return replace(state, gate=None) if closes_security else state

@@ -33,7 +33,9 @@ def pushed(state: State, entry: Pushed) -> State:
     clean = entry.updates == known
     if clean:
         state = replace(state, forebears={**state.forebears, entry.code: state.line_of(known)})
-    state = replace(state, code=entry.code, shipment=None, merging="")
+    # What the host had asked for was about the old head and base.
+    queued, asked = (tuple(each for each in requests if each.by) for requests in (state.queued, state.asked))
+    state = replace(state, code=entry.code, shipment=None, merging="", queued=queued, asked=asked)
     if state.theirs:
         state = replace(state, terms=None, admitted=state.admitted and clean, cancelled=None, holdup=None)
     if clean and not unpushed and state.cursor >= state.workflow.first_check:
@@ -50,7 +52,7 @@ def _changed_by_someone(state: State, carried: str, *, unpushed: bool) -> State:
     if unpushed:
         state = without_unpushed_rounds(state)
         if state.gate and state.gate.name in ("security", "escalation"):
-            return carry_on(state)  # a push is no answer to these
+            return carry_on(replace(state, draft=carried))  # a push is no answer to these
     reason = "Someone changed the branch or its base. Their change stays as it is."
     if state.iterations and state.cursor < owner:
         # Going back to the best iteration would undo their change.

@@ -5,7 +5,7 @@ from dataclasses import replace
 from gatecrew.pipeline.entries import Recheck, Requested, Ruled
 from gatecrew.pipeline.routing import carry_on, enter, measure_again, next_round, stop
 from gatecrew.pipeline.state import Done, State
-from gatecrew.pipeline.steps import at_rest, busy, needed_parts
+from gatecrew.pipeline.steps import at_rest, busy
 
 
 def requested(state: State, entry: Requested) -> State:
@@ -14,10 +14,19 @@ def requested(state: State, entry: Requested) -> State:
     if entry.event != "revise":
         return _mend(state, entry) if at_rest(state) else state
     state = replace(state, queued=(*state.queued, entry))
-    if must_wait(state):
-        return state
-    stuck = state.gate is not None and not state.gate.kind.in_workflows
-    return next_round(state, tuple(end for end in state.ended.values() if stuck and isinstance(end, Done)))
+    if state.gate and not state.gate.kind.in_workflows and not must_wait(state):
+        return next_round(state, tuple(end for end in state.ended.values() if isinstance(end, Done)))
+    return state
+
+
+def taken_up(state: State) -> State:
+    """A host's gate that opens while a request waits is still shown. Only a new request answers it."""
+    stuck = state.gate and not state.gate.kind.in_workflows
+    return (
+        next_round(state)
+        if any(each.by for each in state.queued) and not (stuck or must_wait(state))
+        else state
+    )
 
 
 def must_wait(state: State) -> bool:
@@ -34,7 +43,7 @@ def _mend(state: State, entry: Requested) -> State:
     times = state.mended.get(entry.event, 0)
     state = replace(
         state,
-        queued=(entry,),
+        queued=(*state.queued, entry),
         mended={**state.mended, entry.event: times + 1},
         ci_failures=state.ci_failures | {(entry.commit, check) for check in entry.checks},
     )
@@ -64,8 +73,7 @@ def ruled(state: State, entry: Ruled) -> State:
     before, was_waiting = state.terms, bool(state.waits)
     state = replace(state, terms=entry.terms, task=entry.task or state.task)
     if before is None:
-        idle = state.stage and state.stage.parts and not needed_parts(state, state.stage)
-        return enter(state, state.cursor) if idle else state
+        return state
     if (before.checks, before.tolerated, before.advisory) != (
         entry.terms.checks,
         entry.terms.tolerated,

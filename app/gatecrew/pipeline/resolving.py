@@ -9,7 +9,16 @@ from pydantic import ValidationError
 from gatecrew.pipeline.findings import LENSES, Category
 from gatecrew.pipeline.gates import GATES
 from gatecrew.pipeline.value import Problem, Value
-from gatecrew.pipeline.workflows import EVENTS, KINDS, OUTCOMES, RUN_FLAGS, Stage, Workflow
+from gatecrew.pipeline.workflows import (
+    DEPLOYING,
+    EVENTS,
+    KINDS,
+    OUTCOMES,
+    REVISING,
+    RUN_FLAGS,
+    Stage,
+    Workflow,
+)
 
 V = TypeVar("V", bound=Value)
 Definitions = Mapping[str, Mapping[str, Any]]
@@ -76,6 +85,8 @@ def resolve(
     flags = set(RUN_FLAGS)
     for index, (written_in, stage) in enumerate(inlined.stages):
         fault = _fault(stage, roles, tasks) or _route_fault(stage, workflow.names[:index], flags, tasks)
+        if (stage.effect in DEPLOYING) != (workflow.delivers == "deployment") and not stage.gate:
+            fault = "only gatecrew's own workflows deploy"
         if stage.spawn and stage.spawn not in definitions:
             fault = f"there is no workflow named {stage.spawn}"
         if fault or (stage.gate and workflow.unattended):
@@ -88,9 +99,20 @@ def resolve(
             )
         if target not in workflow.names:
             raise WorkflowFault(name, "events", f"{event} leads to {target}, which is not a stage")
-        if event != "pushed" and not stages[workflow.index(target)].writes:
-            raise WorkflowFault(name, "events", f"{event} leads to {target}, which writes nothing")
+        if event != "pushed" and (fault := _owner_fault(workflow, workflow.index(target))):
+            raise WorkflowFault(name, "events", f"{event} leads to {target}, which {fault}")
+    if workflow.about and workflow.delivers not in ("pull", "comment"):
+        raise WorkflowFault(name, "delivers", "one that people start delivers a `pull` or a `comment`")
     return workflow
+
+
+def _owner_fault(workflow: Workflow, index: int) -> str:
+    stage = workflow.stages[index]
+    if not stage.writes:
+        return "writes nothing"
+    if stage.when != ((REVISING,) if workflow.delivers == "checks" else ()):
+        return "might not run"
+    return "comes after the last check" if index > workflow.last_check else ""
 
 
 def _made(kind: type[V], fields: Mapping[str, Any], workflow: str, key: str = "") -> V:
@@ -103,10 +125,12 @@ def _made(kind: type[V], fields: Mapping[str, Any], workflow: str, key: str = ""
 
 
 def _filled(value: Any, arguments: Mapping[str, Any]) -> Any:
-    """A route whose `$name` is not given is left out."""
+    """A `$name` that is not given is left out."""
     if isinstance(value, Mapping):
         filled = {key: _filled(inner, arguments) for key, inner in value.items()}
         return {key: inner for key, inner in filled.items() if inner is not None}
+    if isinstance(value, list):
+        return [inner for each in value if (inner := _filled(each, arguments)) is not None]
     if isinstance(value, str) and value.startswith("$"):
         return arguments.get(value[1:])
     return value
@@ -118,7 +142,7 @@ def _outcomes(stage: Stage, tasks: Tasks) -> tuple[str, ...]:
     if stage.spawn:
         return OUTCOMES["spawn"]
     if stage.gate:
-        return (*GATES[stage.gate].passes, "approve", "reject", "answer")
+        return (*GATES[stage.gate].passes, "approve", "reject", "answer", "retry")
     return ("needs_work", *get_args(Category)) if stage.review else ("changed", *tasks.get(stage.task, ()))
 
 

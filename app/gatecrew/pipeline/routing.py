@@ -65,7 +65,7 @@ def _settled(state: State, stage: Stage) -> bool:
         return True
     if state.bookmark:
         return all(lens in found for lens in stage.review) and stage.measure not in ("change", "checks")
-    if not state.overruled or stage.gate or stage.file:
+    if not state.overruled or stage.gate or stage.file or stage.effect:
         return False
     # After `/override all`, no model is needed to reach the merge.
     everything = len(overrides(state, state.code)) == len(CHECKS)
@@ -154,11 +154,21 @@ def unadmitted(state: State) -> State:
 
 def _open_stage_gate(state: State, stage: Stage) -> State:
     kind = GATES[stage.gate]
-    returns: tuple[Choice, ...] = ("approve", "answer", "reject")
-    choices = (*kind.passes, *(choice for choice in returns if way_back(state, stage, choice)))
+    returns: tuple[Choice, ...] = ("approve", "answer", "reject", "retry")
+    choices = (
+        *kind.passes,
+        *(
+            choice
+            for choice in returns
+            if way_back(state, stage, choice) or (choice == "reject" and kind.refusable)
+        ),
+    )
     because = [flag for flag in stage.when if flag in state.flags]
     reasons = [RUN_FLAGS.get(flag) or "the {} says: {}".format(*flag.split(".")) for flag in because]
     if kind.shows_branch:
         state = ship(state, documents=True)
     gate = Gate(state.position, stage.gate, "; ".join(reasons).replace("_", " "), choices)
+    if kind.refusable and state.history:
+        asked = state.history[-1].result
+        gate = replace(gate, label=asked.texts.get("environment", ""), must_be_named="named" in asked.flags)
     return replace(state, gate=gate, ready=state.ready or kind.readies)

@@ -31,21 +31,29 @@ def ship(state: State, *, documents: bool) -> State:
     shown = state.shipment or state.head
     safe = shown.code if shown else started.code
     code = state.code if may_push(state, state.code) else safe
-    unshown = [document for document in state.documents[shown.documents if shown else 0 :] if document.path]
+    first, last = shown.documents if shown else 0, len(state.documents)
+    if code != state.code:  # what is written about code that stays behind may quote it
+        last = next(
+            (at for at in range(first, last) if state.documents[at].part not in _planning(state)), last
+        )
+    unshown = [document for document in state.documents[first:last] if document.path]
     has_code = safe != started.code or (started.adopted is not None and started.adopted.has_code)
     if has_code and state.cursor >= (workflow.writer or 0):
         named = {stage.name for stage in workflow.stages if stage.file}
         unshown = [document for document in unshown if document.part in named]
     if code != safe or (unshown and (documents or not shown)):
         round_ = state.round if code != safe else state.shipment.round if state.shipment else 0
-        return replace(state, shipment=Shipment(state.position, code, len(state.documents), round_))
+        return replace(state, shipment=Shipment(state.position, code, last, round_))
     return state
 
 
 def without_unpushed_rounds(state: State) -> State:
     """For code that will never be pushed. Any document written about it may quote it."""
     shown = state.shipment or state.head
-    planning = {stage.name for stage in state.workflow.stages[: state.workflow.writer]}
     pushed = shown.documents if shown else 0
-    plans = tuple(document for document in state.documents[pushed:] if document.part in planning)
+    plans = tuple(document for document in state.documents[pushed:] if document.part in _planning(state))
     return replace(state, documents=state.documents[:pushed] + plans)
+
+
+def _planning(state: State) -> list[str]:
+    return state.workflow.names[: state.workflow.writer]

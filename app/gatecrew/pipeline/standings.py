@@ -91,15 +91,19 @@ def _review(done: Done, lens: str) -> Standing:
     return Standing("success" if verdict in ("pass", "pass_with_notes") else "failure", verdict, done)
 
 
-def tolerates(state: State, outcome: str) -> bool:
-    return state.terms is not None and outcome in state.terms.tolerated
+def tolerates(state: State, outcome: str, code: Code) -> bool:
+    """A person may change what a test expects and have it noted. The crew never may."""
+    by_the_crew = {done.result.tree for done in state.history} & {each.tree for each in state.line_of(code)}
+    if state.terms is None or (outcome == "needs_decision" and by_the_crew):
+        return False
+    return outcome in state.terms.tolerated
 
 
 def _evidence(state: State, done: Done) -> Standing:
     outcome = done.result.flags[0]
-    if outcome not in _TESTS_HOLD and not tolerates(state, outcome):
+    if outcome not in _TESTS_HOLD and not tolerates(state, outcome, done.code):
         return Standing("failure", outcome, done)
-    if tolerates(state, outcome):
+    if tolerates(state, outcome, done.code):
         outcome = "noted"
     elif outcome == "needs_decision":
         if not _agreed(state, done):

@@ -11,6 +11,7 @@ from gatecrew.pipeline.entries import (
     Decision,
     Document,
     Failure,
+    Merged,
     Overridden,
     Requested,
     Result,
@@ -130,7 +131,9 @@ class State:
     fault: str = ""
     """What ended a run that opens no gates."""
     cancelled: Cancelled | None = None
-    merged: bool = False
+    merge: Merged | None = None
+    not_deployable: str = "it is not merged"
+    reverted: str = ""
 
     terms: Terms | None = field(default_factory=Terms)
     """None from someone's push until the settings have been read for it."""
@@ -195,6 +198,10 @@ class State:
     def stage(self) -> Stage | None:
         stages = self.workflow.stages
         return stages[self.cursor] if self.cursor < len(stages) else None
+
+    @property
+    def merged(self) -> bool:
+        return self.merge is not None
 
     @property
     def over(self) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from gatecrew.pipeline.standings import overrides
 from gatecrew.pipeline.state import State
-from gatecrew.pipeline.workflows import Stage
+from gatecrew.pipeline.workflows import DEPLOYING, Stage
 
 
 @dataclass(frozen=True)
@@ -17,8 +17,8 @@ class Step:
 
     @property
     def watches(self) -> bool:
-        """It waits for the repository's own CI, or for other runs, so it needs no worker."""
-        return self.stage.measure == "checks" or bool(self.stage.spawn)
+        """It waits for the repository's CI, other runs or an environment, so it needs no worker."""
+        return self.stage.measure == "checks" or bool(self.stage.spawn) or self.stage.effect in DEPLOYING
 
 
 def next_steps(state: State) -> tuple[Step, ...]:

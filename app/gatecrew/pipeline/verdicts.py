@@ -40,7 +40,7 @@ def _unfinished(state: State) -> Verdict | None:
 
 
 def _finished(state: State, code: Code) -> Verdict:
-    if state.workflow.delivers in ("comment", "work"):
+    if state.workflow.delivers not in ("pull", "checks"):
         return Verdict("success", "Finished")
     if missing := lacking(state, code):
         return Verdict("failure", f"Not passed: {', '.join(missing)}")

@@ -11,9 +11,10 @@ from gatecrew.pipeline.value import Value
 Kind = Literal["agent", "measure", "review", "gate", "spawn", "effect"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 Measure = Literal["change", "suite", "checks", "red", "metric"]
-Effect = Literal["read_manifest", "sub_issues", "survey", "onboard"]
+Effect = Literal["read_manifest", "sub_issues", "survey", "onboard", "readiness", "riders", "deploy"]
+DEPLOYING: tuple[Effect, ...] = ("riders", "deploy")
 Each = Literal["groups", "tasks"]
-Delivers = Literal["pull", "checks", "comment", "work"]
+Delivers = Literal["pull", "checks", "comment", "work", "deployment"]
 
 
 def _listed(names: object) -> object:
@@ -22,12 +23,13 @@ def _listed(names: object) -> object:
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 
-REVISING, CHOOSING = "run.revising", "run.choosing"
+REVISING, CHOOSING, OWN_IDEA = "run.revising", "run.choosing", "run.own_idea"
 RUN_FLAGS = {
     "run.plan": "the issue asks for it",
     "run.outsider": "the issue's author has no write access",
     "run.adopted": "it was read back from the branch, where it may have been edited",
     REVISING: "someone asked the crew to change their pull request",
+    OWN_IDEA: "gatecrew started it by itself",
     CHOOSING: "the tech lead picks the workflow",
 }
 EVENTS = ("pushed", "revise", "ci_failed", "conflict")
@@ -44,6 +46,9 @@ OUTCOMES: Mapping[Measure | Effect | Literal["spawn"], tuple[str, ...]] = {
     "sub_issues": (),
     "survey": ("has_code",),
     "onboard": (),
+    "readiness": ("infrastructure", "migrations", "deploys", "merging_deploys"),
+    "riders": ("riders", "gated", "superseded"),
+    "deploy": ("good", "more", "failed", "unknown", "riders", "superseded", "dropped"),
     "spawn": ("complete", "partial"),
 }
 

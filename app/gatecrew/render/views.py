@@ -6,11 +6,13 @@ from urllib.parse import quote
 from gatecrew.pipeline import export, names
 from gatecrew.pipeline.entries import Document, Overridden
 from gatecrew.pipeline.gates import Gate
+from gatecrew.pipeline.releases import next_target
 from gatecrew.pipeline.standings import Standing, standings, weaknesses
 from gatecrew.pipeline.state import Done, State
 from gatecrew.pipeline.steps import next_steps
 from gatecrew.pipeline.terms import CHECKS
 from gatecrew.pipeline.verdicts import Verdict, verdict
+from gatecrew.pipeline.workflows import OWN_IDEA
 from gatecrew.render import text
 from gatecrew.render.markdown import fill
 from gatecrew.render.words import cost, review_headline
@@ -76,6 +78,8 @@ def status(
     doing = steps[0].stage.name if steps else "pushing" if state.shipment else "starting"
     if steps and steps[0].round:
         doing += f", round {steps[0].round}"
+    if steps and (target := next_target(state)):
+        doing = f"deploying to {target.name}"
     picked = next((done for done in reversed(state.history) if done.result.workflow), None)
     return _fill(
         "comments/status.md",
@@ -94,10 +98,13 @@ def _timeline(state: State) -> list[text.Safe]:
     lines = {
         done.position: done.result.title + ("" if done.stage.agent else f": {done.result.headline}")
         for done in state.history
+        if done.stage.effect not in ("readiness", "riders")
     }
     for decided in state.decisions:
         decision, gate = decided.decision, decided.gate
-        lines[decided.position] = f"{decision.by} {_DECIDED[decision.choice]} at the {gate.name} gate"
+        lines[decided.position] = (
+            f"{decision.by} {_DECIDED[decision.choice]} at the {gate.label or gate.name} gate"
+        )
     for override in state.overrides:
         lines[override.position] = (
             f"{override.entry.by} overrode {', '.join(override.entry.checks)}: {override.entry.why[:200]}"
@@ -129,12 +136,29 @@ def gate(
             )
             for part, each in latest.items()
         ],
+        readiness=next(
+            (done.result for done in reversed(state.history) if done.stage.effect == "readiness"), None
+        ),
+        cost_note=_cost_note(state),
         failing=[] if open_gate is state.holdup else failing(state),
         withheld=state.unpushed and not (state.head and weaknesses(state, state.head.code)),
         overridable=open_gate is not state.holdup
         and state.cursor >= state.workflow.first_check
-        and state.workflow.delivers != "comment",
+        and state.workflow.delivers in ("pull", "checks"),
     )
+
+
+def _cost_note(state: State) -> str:
+    """What an agent wrote since the host last gathered what will ship."""
+    gathered = max(
+        (done.position for done in state.history if done.stage.effect == "readiness"), default=state.position
+    )
+    notes = [
+        done
+        for done in state.history
+        if done.position > gathered and done.stage.agent and not done.stage.file
+    ]
+    return text.Safe(notes[-1].result.report) if notes else ""
 
 
 def failing(state: State) -> list[Done]:
@@ -173,6 +197,7 @@ def pull_body(state: State, site: str) -> text.Safe:
     return fill(
         "comments/pull.md",
         closes=done if state.started.parent else filter(None, [state.started.number]),
+        evidence=text.Safe(state.task.body) if OWN_IDEA in state.flags else "",
         descriptions=[_body(state, each) for each in (*by_agents[-1:], *by_host)],
         folder_url=_url(state, site, export.folder_of(state.started.name, state.started.export))
         if state.started.export.commit == "all"
@@ -182,6 +207,11 @@ def pull_body(state: State, site: str) -> text.Safe:
 
 def outcome(state: State) -> text.Safe:
     """All that a run which delivers a comment has to say."""
+    if state.started.release:
+        ended = [done.result for done in state.history if done.stage.effect == "deploy"]
+        return fill(
+            "comments/deployed.md", results={each.title: each for each in ended}.values(), state=state
+        )
     chooser = {stage.name for stage in state.workflow.stages if stage.chooses}
     documents = [each for part, each in _describing(state, state.documents).items() if part not in chooser]
     told = (

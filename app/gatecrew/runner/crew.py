@@ -21,6 +21,7 @@ from gatecrew.settings.repository import EvidenceSettings
 from gatecrew.stages import agent, effect, measure, review
 from gatecrew.stages.job import CutShort, Job
 from gatecrew.store.ledgers import NO_CODE, Ledgers, Packs
+from gatecrew.store.memory import Memory
 from gatecrew.store.runs import Run, Runs
 from gatecrew.workspace.merging import merged
 
@@ -38,6 +39,7 @@ log = structlog.get_logger()
 class Crew:
     ledgers: Ledgers
     runs: Runs
+    memory: Memory
     player: Player
     caps: BudgetSettings
 
@@ -89,6 +91,8 @@ class Crew:
             await site.defaults(),
             site.forum,
             site.public,
+            site.has_ci and state.code.base_branch == site.default_branch,
+            await self.memory.lessons(run.repository.id),
             partial(self.player.play, meter=meter),
             await asyncio.to_thread(self.player.room, "default")
             if step.stage.agent or step.stage.review

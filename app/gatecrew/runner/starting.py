@@ -21,12 +21,16 @@ class Footing:
     settings: RepositorySettings
     library: Library
 
+    @staticmethod
+    async def code_of(site: Site) -> Code:
+        base = await site.tip(site.default_branch)
+        return Code(tree=await site.mirror.tree_of(base), base=base, base_branch=site.default_branch)
+
     @classmethod
     async def of(cls, site: Site) -> Self:
-        base = await site.tip(site.default_branch)
-        code = Code(tree=await site.mirror.tree_of(base), base=base, base_branch=site.default_branch)
-        settings = await site.settings(base)
-        return cls(code, settings, await site.library(base, settings))
+        code = await cls.code_of(site)
+        settings = await site.settings(code.base)
+        return cls(code, settings, await site.library(code.base, settings))
 
     @property
     def export(self) -> Export:

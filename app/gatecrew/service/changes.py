@@ -1,10 +1,13 @@
 """Something has changed on GitHub. Finds the runs that it bears on, and has them look."""
 
 from collections.abc import Iterable
+from functools import partial
 
 from gatecrew.github.errors import is_passing
 from gatecrew.pipeline import export
+from gatecrew.pipeline.entries import Reverted
 from gatecrew.pipeline.intents import Changed
+from gatecrew.pipeline.state import State
 from gatecrew.pipeline.steps import next_steps
 from gatecrew.pipeline.value import Problem
 from gatecrew.service import pulls
@@ -14,6 +17,11 @@ from gatecrew.store.runs import Run
 
 async def changed(desk: Desk, news: Changed) -> None:
     repository = desk.repository
+    if news.environment:
+        if await desk.store.rollouts.of(repository.id, news.environment):
+            await desk.store.chores.ask(repository.id, f"deploy/{news.environment.lower()}")
+        return
+    await _record_reverts(desk, news)
     runs = await desk.runs.about(repository.id, news.number, news.branch, news.commit)
     if news.ci:
         await _nudge(desk, [run for run in runs if await _heeds_ci(desk, run, news)])
@@ -35,6 +43,20 @@ async def changed(desk: Desk, news: Changed) -> None:
         pull = await desk.api.pull(news.number)
         if pull.state == "open" and not await pulls.is_the_crews(desk, pull):
             await pulls.follow(desk, pull)
+
+
+async def _record_reverts(desk: Desk, news: Changed) -> None:
+    for named, commit in news.reverts.items():
+        id = desk.repository.id
+        for run in await (
+            desk.runs.about(id, int(named[1:])) if named[0] == "#" else desk.runs.merged(id, named)
+        ):
+            entry = Reverted(commit=commit)
+            await desk.ledgers.update(run.id, partial(_reverted, entry))
+
+
+def _reverted(entry: Reverted, state: State) -> Reverted | None:
+    return entry if state.merged and not state.reverted else None
 
 
 async def _heeds_ci(desk: Desk, run: Run, news: Changed) -> bool:
@@ -67,7 +89,6 @@ async def _bystanders(desk: Desk, news: Changed) -> list[Run]:
 async def _nudge(desk: Desk, runs: Iterable[Run]) -> None:
     for run in runs:
         await desk.runs.look_again(run.id)
-        desk.moved(run.id)
 
 
 async def _look(desk: Desk, run: Run, news: Changed) -> None:

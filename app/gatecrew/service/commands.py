@@ -1,5 +1,6 @@
 """Who may give a command, and which part of the service obeys it."""
 
+from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 
 from gatecrew.github.errors import is_passing
@@ -10,6 +11,7 @@ from gatecrew.pipeline import names
 from gatecrew.pipeline.decisions import Refusal
 from gatecrew.pipeline.entries import Cancelled
 from gatecrew.pipeline.intents import Clicked, Command, CommandName
+from gatecrew.pipeline.releases import deploys
 from gatecrew.pipeline.state import State
 from gatecrew.pipeline.steps import busy
 from gatecrew.pipeline.terms import EVIDENCE
@@ -17,7 +19,9 @@ from gatecrew.pipeline.value import Problem
 from gatecrew.render import views
 from gatecrew.service import asides, deciding, labels, pulls, revising
 from gatecrew.service.adoption import take_up
+from gatecrew.service.deploying import releasing
 from gatecrew.service.desk import DONE, Desk
+from gatecrew.service.learning import lessons
 from gatecrew.store.inbox import Reply
 from gatecrew.store.runs import Run
 
@@ -26,6 +30,14 @@ _BUTTONS: dict[str, CommandName] = {
     "retry": "retry",
     "review": "review",
     RERUN: "review",
+}
+_ON_THEIR_OWN: Mapping[str, Callable[[Desk, Command], Awaitable[Reply | None]]] = {
+    "start": labels.started,
+    "ask": asides.ask,
+    "delegate": asides.delegate,
+    "rollback": releasing.roll_back,
+    "remember": lessons.remember,
+    "forget": lessons.forget,
 }
 # With broken settings, nobody knows whose `/approve` this is. These are safe either way.
 _SAFE = ("cancel", "status", "help", "override")
@@ -61,7 +73,9 @@ async def _implied(desk: Desk, command: Command) -> Reply | None:
         return None
     if command.kind == "revise":
         return await revising.revise(desk, run, command, None)
-    gate = (await desk.ledgers.state(run.id)).open_gate
+    state = await desk.ledgers.state(run.id)
+    # Approving the code is not the same as asking for it to be deployed.
+    gate = None if deploys(state) else state.open_gate
     return (
         await deciding.decide_gate(desk, run, command, "approve", None)
         if gate and gate.name == command.gate
@@ -91,18 +105,13 @@ async def clicked(desk: Desk, click: Clicked) -> Reply | None:
 
 
 async def _obey(desk: Desk, command: Command) -> Reply | None:
-    match command.kind:
-        case "unclear":
-            return desk.say(command.text)
-        case "help":
-            return desk.say(help_table())
-        case "start":
-            return await labels.started(desk, command)
-        case "ask":
-            return await asides.ask(desk, command)
-        case "delegate":
-            return await asides.delegate(desk, command)
-    return await _on_latest_run(desk, command)
+    if command.kind == "unclear" and command.gate and (run := await desk.run(command.number)):
+        gate = (await desk.ledgers.state(run.id)).open_gate
+        if gate and gate.label.casefold() == command.gate:
+            command = command.model_copy(update={"kind": "approve", "text": ""})
+    if command.kind in ("unclear", "help"):
+        return desk.say(command.text if command.kind == "unclear" else help_table())
+    return await _ON_THEIR_OWN.get(command.kind, _on_latest_run)(desk, command)
 
 
 async def _on_latest_run(desk: Desk, command: Command) -> Reply | None:

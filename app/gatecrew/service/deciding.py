@@ -49,7 +49,9 @@ async def decide_gate(
     if (
         gate
         and consents
-        and (refusal := await _not_theirs_to_decide(watch.place, state, command.sender, [gate.name]))
+        and (
+            refusal := await not_theirs_to_decide(watch.place, state, command.sender, [gate.name, gate.label])
+        )
     ):
         return None if command.implied else desk.say(refusal)
     words = await _with_adopted(watch.place, command, state) if choice == "answer" else command.text
@@ -65,12 +67,16 @@ async def decide_gate(
     return await desk.record(run, decision, done)
 
 
-async def _not_theirs_to_decide(place: Place, state: State, login: str, gates: Iterable[str]) -> str:
+async def not_theirs_to_decide(place: Place, state: State | None, login: str, gates: Iterable[str]) -> str:
     rules = (await place.site.settings()).gates
     for name in gates:
-        rule, what = rules.get(name), "override" if name == "override" else f"decide the {name} gate"
+        rule, what = (
+            rules.get(name),
+            {"override": name, "rollback": "roll back"}.get(name, f"decide the {name} gate"),
+        )
         if (
             rule
+            and state
             and not rule.requester
             and login.casefold() in (state.started.by.casefold(), state.task.author.casefold())
         ):
@@ -184,7 +190,7 @@ async def _may_not_overrule(
     gate = state.open_gate
     gates = ["override", *replaced, *([gate.name] if gate and gate.kind.overridable else [])]
     try:
-        return await _not_theirs_to_decide(place, state, login, gates)
+        return await not_theirs_to_decide(place, state, login, gates)
     except Problem as problem:
         if is_passing(problem) or not admin:
             raise

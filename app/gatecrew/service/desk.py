@@ -15,6 +15,7 @@ from gatecrew.render.markdown import notice
 from gatecrew.store.inbox import Letter, Reply, handled
 from gatecrew.store.ledgers import Alongside, Ledgers
 from gatecrew.store.runs import Run, Runs
+from gatecrew.store.store import Store
 
 DONE = Reply(reaction="+1")
 
@@ -24,10 +25,16 @@ class Desk:
     letter: Letter
     repository: Repository
     places: Places
-    ledgers: Ledgers
-    runs: Runs
-    moved: Callable[[str], None]
+    store: Store
     _place: Place | None = None
+
+    @property
+    def ledgers(self) -> Ledgers:
+        return self.store.ledgers
+
+    @property
+    def runs(self) -> Runs:
+        return self.store.runs
 
     @property
     def api(self) -> RepositoryApi:

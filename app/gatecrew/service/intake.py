@@ -18,8 +18,7 @@ from gatecrew.service.changes import changed
 from gatecrew.service.commands import clicked, commanded
 from gatecrew.service.desk import Desk, apology
 from gatecrew.store.inbox import Inbox, Letter, Phase, Reply
-from gatecrew.store.ledgers import Ledgers
-from gatecrew.store.runs import Runs
+from gatecrew.store.store import Store
 
 # GitHub itself keeps a delivery for three days.
 _OUTAGE_SECONDS = 3 * 24 * 3600
@@ -36,9 +35,7 @@ def back_off(failures: int) -> float:
 class Intake:
     inbox: Inbox
     places: Places
-    ledgers: Ledgers
-    runs: Runs
-    moved: Callable[[str], None]
+    store: Store
     answered: Callable[[str], None]
 
     async def handle(self, subject: str) -> None:
@@ -70,8 +67,8 @@ class Intake:
         if isinstance(intent, Removed):
             await self._removed(intent)
         elif letter.repository:
-            desk = Desk(letter, letter.repository, self.places, self.ledgers, self.runs, self.moved)
-            await self.runs.relocate(letter.repository)
+            desk = Desk(letter, letter.repository, self.places, self.store)
+            await self.store.runs.relocate(letter.repository)
             match intent:
                 case Start():
                     reply = await labels.labelled(desk, intent)
@@ -88,9 +85,9 @@ class Intake:
         await self.inbox.handled(letter, reply)
 
     async def _removed(self, removed: Removed) -> None:
-        for run in await self.runs.of_installation(removed.installation):
+        for run in await self.store.runs.of_installation(removed.installation):
             if not removed.repositories or run.repository.id in removed.repositories:
-                await cancel(run, self.ledgers, Cancelled(reason=LOST_ACCESS))
+                await cancel(run, self.store.ledgers, Cancelled(reason=LOST_ACCESS))
 
     async def _reply(self, letter: Letter) -> None:
         intent, reply = letter.intent, letter.reply

@@ -42,7 +42,7 @@ class _Answer(BaseModel):
 class Outside:
     def __init__(self, settings: DeploySettings, seconds: float = 30) -> None:
         """`seconds` bounds each call as a whole."""
-        self._settings = settings
+        self.settings = settings
         self._seconds = seconds
 
     async def __aenter__(self) -> Self:
@@ -57,7 +57,7 @@ class Outside:
 
     def check_allowed(self, url: str) -> None:
         place = _place(url)
-        prefixes = filter(None, map(_place, self._settings.health_urls))
+        prefixes = filter(None, map(_place, self.settings.health_urls))
         if not (place and any(place[: len(prefix)] == prefix for prefix in prefixes)):
             raise Problem(
                 "The operator has not allowed this health or version address. Correct it under "
@@ -125,8 +125,8 @@ class Outside:
 
     def _dashboard(self) -> httpx.URL:
         try:
-            if self._settings.dashboard_url:
-                return httpx.URL(self._settings.dashboard_url)
+            if self.settings.dashboard_url:
+                return httpx.URL(self.settings.dashboard_url)
         except (httpx.InvalidURL, ValueError):
             raise Problem("DEPLOY_DASHBOARD_URL is not an address. Ask the operator to correct it.") from None
         raise Problem(
@@ -135,7 +135,7 @@ class Outside:
         )
 
     def _signed(self, content: bytes) -> dict[str, str]:
-        digest = hmac.new(self._settings.deploy_secret.get_secret_value().encode(), content, "sha256")
+        digest = hmac.new(self.settings.deploy_secret.get_secret_value().encode(), content, "sha256")
         return {"X-Gatecrew-Signature-256": f"sha256={digest.hexdigest()}"}
 
     async def _exchange(

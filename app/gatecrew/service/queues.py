@@ -13,7 +13,7 @@ from dbos import DBOS, DBOSPortableJSONSerializer, EnqueueOptions
 from gatecrew.store.database import sqlite_engine
 
 T = TypeVar("T")
-Job = Literal["handle", "advance", "publish", "reply"]
+Job = Literal["handle", "advance", "publish", "reply", "chore"]
 STAGES = "stages"
 _LIVE = ("ENQUEUED", "PENDING", "DELAYED")
 # Each poll costs milliseconds. All that this process enqueues wakes its queue, so polls are only a net.

@@ -46,13 +46,8 @@ def _request(
             else "Say what to change: `/revise TEXT`, or comment on the lines."
         )
         return None if command.implied else Refusal(words)
-    gate = state.gate
-    if (
-        gate
-        and "reject" in gate.choices
-        and not state.theirs
-        and state.cursor < (state.workflow.writer or len(state.workflow.stages))
-    ):
+    gate, writer = state.gate, state.workflow.writer
+    if gate and "reject" in gate.choices and not state.theirs and (writer is None or state.cursor < writer):
         # There is no code yet, so it is the plan that they want changed.
         said = "\n\n".join(f"{each.place}\n{each.text}".strip() for each in concerns)
         return decide(state, "reject", command.sender, said, source=command.source)

@@ -19,22 +19,28 @@ from gatecrew.github.publishing.board import Interrupted, hold_up
 from gatecrew.github.publishing.publisher import publish
 from gatecrew.github.watch import Watch, cancel
 from gatecrew.pipeline.entries import Cancelled, Failure
+from gatecrew.pipeline.intents import Repository
 from gatecrew.pipeline.steps import Step
 from gatecrew.pipeline.value import Problem
 from gatecrew.runner.advance import advance
 from gatecrew.runner.crew import Crew, end_step
 from gatecrew.runner.family import Family, hand_down
 from gatecrew.runner.site import Site
+from gatecrew.service.chores import Caretaker
+from gatecrew.service.deploying import steps as deploying
 from gatecrew.service.intake import LOST_ACCESS, Intake, back_off
+from gatecrew.service.office import Office
+from gatecrew.service.outside import Outside
 from gatecrew.service.queues import Queues
 from gatecrew.service.redelivery import ask_again
 from gatecrew.settings.budget import BudgetSettings
+from gatecrew.settings.deploying import DeploySettings
 from gatecrew.settings.github import GitHubSettings
 from gatecrew.settings.server import ServerSettings
 from gatecrew.store.database import Database
 from gatecrew.store.inbox import Inbox
-from gatecrew.store.ledgers import Ledgers
-from gatecrew.store.runs import Duty, Run, Runs
+from gatecrew.store.runs import Duty, Run
+from gatecrew.store.store import Store
 from gatecrew.workspace.sandbox import Sandbox
 
 _SWEEP_SECONDS = 1
@@ -63,16 +69,16 @@ async def _every(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
 
 
 class Service:
-    def __init__(self, database: Database, places: Places, player: Player, caps: BudgetSettings) -> None:
+    def __init__(
+        self, database: Database, places: Places, player: Player, caps: BudgetSettings, outside: Outside
+    ) -> None:
         self._queues = queues = Queues()
-        self._places = places
-        self.runs = Runs(database)
-        self.ledgers = Ledgers(database, self._moved)
-        self._crew = Crew(self.ledgers, self.runs, player, caps)
+        self._places, self._outside = places, outside
+        self._store = store = Store.of(database, self._moved, partial(queues.ask, "chore"))
+        self.runs, self.ledgers = store.runs, store.ledgers
+        self._crew = Crew(store.ledgers, store.runs, store.memory, player, caps)
         self.inbox = Inbox(database, partial(queues.ask, "handle"))
-        self._intake = Intake(
-            self.inbox, places, self.ledgers, self.runs, self._moved, partial(queues.ask, "reply")
-        )
+        self._intake = Intake(self.inbox, places, store, partial(queues.ask, "reply"))
 
     @asynccontextmanager
     async def working(self, folder: Path, settings: ServerSettings) -> AsyncIterator[None]:
@@ -84,6 +90,7 @@ class Service:
                 "reply": intake.reply,
                 "advance": self._advance,
                 "publish": self._publish,
+                "chore": Caretaker(self._store, self._office).do,
             },
             self._perform,
             settings.steps,
@@ -103,7 +110,7 @@ class Service:
                 chore.cancel()
             await self._queues.close()
 
-    def _moved(self, run: str, duties: Iterable[Duty] = ("publish",)) -> None:
+    def _moved(self, run: str, duties: Iterable[Duty]) -> None:
         for duty in duties:
             self._queues.ask(duty, run)
 
@@ -115,6 +122,8 @@ class Service:
         for duty in ("advance", "publish"):
             for run in await self.runs.due(duty):
                 await self._queues.remind(duty, run)
+        for key in await self._store.chores.due():
+            await self._queues.remind("chore", key)
 
     async def _tidy(self) -> None:
         await self.inbox.forget_before(time.time() - _INBOX_DAYS * 86_400)
@@ -139,6 +148,9 @@ class Service:
         if run := await self.runs.get(run_id):
             log.info("step", repository=run.repository.full_name, branch=run.branch, step=step_id)
             await self._crew.perform(run, step_id, partial(self._site, run))
+
+    async def _office(self, repository: Repository) -> Office:
+        return Office(repository, await self._places.open(repository), self._store, self._outside)
 
     async def _site(self, run: Run) -> Site:
         return (await self._places.open(run.repository)).site
@@ -171,6 +183,8 @@ class Service:
             await cancel(run, self.ledgers, Cancelled(reason=LOST_ACCESS))
             raise
         waits = [_SETTLE_SECONDS if run.publish_failures else None, await watch_ci(run, place, self.ledgers)]
+        if run.delivers == "deployment":
+            await deploying.watch(Office(run.repository, place, self._store, self._outside), run)
         if not run.parent:
             waits.append(await Family(run, place.site, self.ledgers, self.runs, self._crew.caps).tend())
         while True:
@@ -198,6 +212,7 @@ async def open_service(
             raise Problem(f"Another server is using {folder}. Stop it, or set GATECREW_DATA_DIR.") from None
         database = stack.enter_context(closing(Database(folder / "gatecrew.db")))
         app = await stack.enter_async_context(GitHubApp(github))
-        service = Service(database, Places(app, folder / "repositories", sandbox), player, caps)
+        outside = await stack.enter_async_context(Outside(DeploySettings.load()))
+        service = Service(database, Places(app, folder / "repositories", sandbox), player, caps, outside)
         await stack.enter_async_context(service.working(folder, settings))
         yield service

@@ -70,10 +70,8 @@ class Deploy(Section):
         return given if given or info.data.get("mode") == "none" else {"production": Environment()}
 
     def is_production(self, name: str) -> bool:
-        """By its name. Where no name tells, it is the last of several."""
-        names = list(self.environments)
-        unnamed = len(names) > 1 and not any(map(_sounds_live, names))
-        return _sounds_live(name) or (unnamed and name == names[-1])
+        """By its name, or as the last of several."""
+        return _sounds_live(name) or list(self.environments)[1:][-1:] == [name]
 
     def gated(self, name: str) -> bool:
         return self.is_production(name) or (name in self.environments and self.environments[name].gate)

@@ -22,6 +22,7 @@ from gatecrew.workspace.merging import still_marked
 from gatecrew.workspace.worktree import WorkTree
 
 _UNLISTED = ("files", "duplicates", "eval_files")
+_KEPT = ("ideas", "decisions")
 
 
 async def acted(job: Job) -> Result:
@@ -76,6 +77,7 @@ async def accept(duties: Duties, assignment: Assignment, result: BaseModel) -> R
         ),
         lists=lists,
         texts=texts,
+        records={name: tuple(said[name]) for name in _KEPT if said.get(name)},
         tree=work.tree or (code.tree if job.merge else ""),
         base=code.base if job.merge else "",
         written=_legible(work.paths.get("allowed", ())) if stage.holds else (),

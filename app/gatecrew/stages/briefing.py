@@ -55,7 +55,7 @@ async def briefing(job: Job, tree: str, writes: str = "") -> Briefing:
         ground=await asyncio.to_thread(ground, paths, telling, touched),
         # Once there is a diff, that is what an agent reads first.
         files={} if diff else await _texts(job, tree, sorted(named.keys() & paths, key=list(named).index)),
-        documents=_documents(state),
+        documents=[*_lessons(job, touched), *_documents(state)],
         notes=state.notes,
         diff=diff,
         unread=named_few(unread),
@@ -97,6 +97,15 @@ async def _texts(job: Job, tree: str, paths: Sequence[str]) -> dict[str, str]:
         for path in paths
         if b"\0" not in found.get(path, b"\0")
     }
+
+
+def _lessons(job: Job, touched: Sequence[str]) -> list[tuple[str, str]]:
+    lines = [
+        f"- {each.folder and f'In {each.folder}/: '}{each.text}"
+        for each in job.lessons
+        if each.bears_on(touched)
+    ]
+    return [(phrase("stage.lessons"), "\n".join(lines))] if lines else []
 
 
 def _documents(state: State) -> list[tuple[str, str]]:

@@ -8,6 +8,7 @@ from gatecrew.agents.kinds import TaskKind
 from gatecrew.agents.wording import phrase
 from gatecrew.pipeline import tickets
 from gatecrew.pipeline.entries import Answer, Concern
+from gatecrew.pipeline.outcomes import may_become
 from gatecrew.pipeline.tickets import Ticket
 from gatecrew.pipeline.value import Problem
 from gatecrew.pipeline.workflows import CHOOSING, Workflow
@@ -32,13 +33,16 @@ class Duties:
     async def of(cls, job: Job) -> Self:
         state, stage = job.state, job.step.stage
         task = job.library.catalog.task(stage.task)
+        # Whichever stage is sent the change requests answers them, as the build task would.
         latest = {each.id: each for request in state.asked for each in request.concerns}
-        concerns = tuple(latest.values()) if "answers" in task.records else ()
-        if not concerns:
-            task = task.model_copy(
-                update={"records": {k: v for k, v in task.records.items() if k != "answers"}}
-            )
-        workflows = job.library.startable if stage.chooses and CHOOSING in state.flags else {}
+        concerns = tuple(latest.values()) if stage.name == state.workflow.events.get("revise") else ()
+        answers = {"answers": job.library.catalog.task("build").records["answers"]} if concerns else {}
+        own = {name: records for name, records in task.records.items() if name != "answers"}
+        task = task.model_copy(update={"records": own | answers})
+        startable = job.library.startable if stage.chooses and CHOOSING in state.flags else {}
+        workflows = {
+            name: about for name, about in startable.items() if may_become(state, job.library.named(name))
+        }
         if workflows:
             asked = {name: phrase(f"stage.{name}") for name in ("workflow", "why")}
             task = task.model_copy(update={"texts": task.texts | asked})

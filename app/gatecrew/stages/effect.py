@@ -17,6 +17,7 @@ from gatecrew.render.words import counted
 from gatecrew.settings import repository, yaml_file
 from gatecrew.settings.forms import Section
 from gatecrew.stages.job import Job
+from gatecrew.stages.readiness import readiness
 
 
 class _Supplied(Section):
@@ -123,4 +124,5 @@ _EFFECTS: Mapping[Effect, Callable[[Job], Awaitable[Result]]] = {
     "sub_issues": _sub_issues,
     "survey": _survey,
     "onboard": _onboard,
+    "readiness": readiness,
 }

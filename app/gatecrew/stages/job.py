@@ -18,6 +18,7 @@ from gatecrew.pipeline.steps import Step
 from gatecrew.pipeline.tickets import Ticket
 from gatecrew.pipeline.value import Problem
 from gatecrew.stages.library import Library
+from gatecrew.store.memory import Lesson
 from gatecrew.workspace.merging import Merge
 from gatecrew.workspace.mirror import Mirror
 from gatecrew.workspace.site import Workspace
@@ -60,6 +61,9 @@ class Job:
     """The owner's settings file."""
     forum: Forum
     public: bool
+    deploys: bool
+    """Merging this run's code can deploy it."""
+    lessons: Sequence[Lesson]
     play: Callable[[Assignment], Awaitable[BaseModel]]
     room: int
     """The characters of diff that one prompt holds."""

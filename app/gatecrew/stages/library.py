@@ -29,6 +29,7 @@ class Library:
     gate_before: Sequence[str] = ()
     files: Mapping[str, str] = field(default_factory=dict)
     """For each definition that is the repository's own, the file that it is in."""
+    _resolved: dict[object, Workflow] = field(default_factory=dict)
 
     @staticmethod
     @cache
@@ -63,6 +64,12 @@ class Library:
         return self.workflow(name)
 
     def workflow(self, name: str, **arguments: str) -> Workflow:
+        key = (name, *arguments.items())
+        if key not in self._resolved:
+            self._resolved[key] = self._resolve(name, arguments)
+        return self._resolved[key]
+
+    def _resolve(self, name: str, arguments: Mapping[str, str]) -> Workflow:
         try:
             workflow = resolve(name, self.definitions, self.catalog.roles, _flags(self.catalog), arguments)
             for stage in workflow.stages:
@@ -110,6 +117,8 @@ def _extended(files: tuple[tuple[str, bytes], ...], gate_before: tuple[str, ...]
     for path, data in files:
         if path.startswith(f"{FOLDER}/workflows/") and not path.endswith("/.gitkeep"):
             for name, stages in _read(path, data).items():
+                if definitions.get(name, {}).get("delivers") == "deployment":
+                    raise Problem(f"{path} defines {name}, which deploys and cannot be replaced. Rename it.")
                 if name in places:
                     raise Problem(f"Both {places[name]} and {path} define the workflow {name}. Keep one.")
                 definitions[name], places[name] = stages, path

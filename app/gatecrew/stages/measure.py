@@ -50,7 +50,9 @@ async def broken_settings(mirror: Mirror, code: Code, defaults: Mapping[str, byt
 
 def proposed_commands(state: State, step: Step) -> Mapping[str, str] | None:
     """What the agent just before this stage has worked out. Until confirmed, nothing else runs them."""
-    before = state.workflow.stages[state.cursor - 1]
+    before = next(
+        (stage for stage in reversed(state.workflow.stages[: state.cursor]) if not stage.gate), step.stage
+    )
     done = state.latest(before.name) if step.stage.measure == "suite" and before.blind else None
     return done.result.texts if done else None
 

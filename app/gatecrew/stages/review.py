@@ -44,6 +44,9 @@ async def reviewed(job: Job) -> Result:
                 job, replace(told, diff=parts[index].diff, sections=sections), mine
             )
         except Problem as problem:
+            if verdict_of(findings) == "security_fail":  # that is its verdict, whatever the rest holds
+                unsettled = [each for each in earlier if _part_of(each, parts) >= index]
+                return _result(job, "It was not read to its end.", [*findings, *unsettled], read.unread)
             raise CutShort(problem, parts_read=index, findings=findings) from None
         findings += found
     return _result(job, f"Read in {len(parts)} parts." if len(parts) > 1 else headline, findings, read.unread)

@@ -18,6 +18,7 @@ from gatecrew.pipeline.state import State
 from gatecrew.pipeline.steps import next_steps, wanted
 from gatecrew.pipeline.usage import Usage
 from gatecrew.store import tables
+from gatecrew.store.chores import due_now
 from gatecrew.store.database import Database
 from gatecrew.store.runs import DUTIES, Duty, Moved, Run, touch
 
@@ -134,7 +135,9 @@ class Ledgers:
 def _begun(repository: Repository, started: Started, code: Packs) -> tuple[Run, Alongside]:
     parent, state = started.parent, fold([started])
     run = Run(
-        secrets.token_hex(8), repository, started.name if started.follows or state.aside else started.branch
+        secrets.token_hex(8),
+        repository,
+        started.name if started.follows or started.release or state.aside else started.branch,
     )
     row = {
         "id": run.id,
@@ -163,6 +166,7 @@ def _found_by(state: State) -> dict[str, object]:
     return {
         "pull": state.pull,
         "head": state.head.commit if state.head else "",
+        "merged": state.merge.commit if state.merge else "",
         "base": state.code.base_branch,
         "delivers": state.workflow.delivers,
         "live": state.live,
@@ -209,6 +213,11 @@ def _store(
             touch(connection, state.started.parent.root)
     if isinstance(entry, Merged):
         connection.execute(delete(tables.packs).filter_by(run=run))
+        if entry.commit and state.merge == entry:
+            repository = connection.execute(
+                select(tables.runs.c.repository_id).filter_by(id=run)
+            ).scalar_one()
+            due_now(connection, repository, f"merged/{run}")
 
 
 def _count(connection: Connection, entry: Spend) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from sqlalchemy import ColumnElement, Connection, delete, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, or_, select, update
 
 from gatecrew.pipeline.intents import Repository
 from gatecrew.store import tables
@@ -42,11 +42,13 @@ def touch(connection: Connection, run: str, duties: Iterable[Duty] = DUTIES, **v
 
 
 class Runs:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, moved: Moved = lambda run, duties: None) -> None:
         self._database = database
+        self._moved = moved
 
-    async def _where(self, *conditions: ColumnElement[bool]) -> list[Run]:
-        query = select(tables.runs).where(*conditions).order_by(_runs.created_at)
+    async def _where(self, *conditions: ColumnElement[bool], most: int | None = None) -> list[Run]:
+        """Oldest first. With `most`, only the newest."""
+        query = select(tables.runs).where(*conditions).order_by(_runs.created_at.desc()).limit(most)
         return [
             Run(
                 row.id,
@@ -60,7 +62,7 @@ class Runs:
                 row.publish_failures,
                 row.publish_at,
             )
-            for row in await self._database.read(lambda connection: connection.execute(query).all())
+            for row in reversed(await self._database.read(lambda connection: connection.execute(query).all()))
         ]
 
     async def get(self, run: str) -> Run | None:
@@ -87,6 +89,18 @@ class Runs:
             _runs.repository_id == repository, _runs.live, _runs.delivers == delivers, *on_base
         )
 
+    async def merged(self, repository: int, commit: str = "", most: int | None = None) -> list[Run]:
+        as_commit = _runs.merged == commit if commit else _runs.merged != ""
+        return await self._where(_runs.repository_id == repository, as_commit, most=most)
+
+    async def newest(self, full_name: str, most: int) -> list[Run]:
+        named = func.lower(_runs.repository).contains(f'"full_name":"{full_name.lower()}"', autoescape=True)
+        return await self._where(*([named] if full_name else []), most=max(most, 0))
+
+    async def repository(self, id: int) -> Repository | None:
+        """As the latest delivery described it."""
+        return next((run.repository for run in await self._where(_runs.repository_id == id, most=1)), None)
+
     async def descendants(self, root: str) -> list[Run]:
         return await self._where(_runs.root == root)
 
@@ -112,6 +126,7 @@ class Runs:
 
     async def look_again(self, run: str) -> None:
         await self._database.write(lambda connection: touch(connection, run, ["publish"]))
+        self._moved(run, ["publish"])
 
     async def relocate(self, repository: Repository) -> None:
         """A repository keeps its id when it is renamed, transferred or made public."""

@@ -30,6 +30,7 @@ runs = Table(
     Column("branch", Text, nullable=False),
     Column("pull", Integer, nullable=False),
     Column("head", Text, nullable=False),
+    Column("merged", Text, nullable=False),
     Column("base", Text, nullable=False),
     Column("delivers", Text, nullable=False),
     Column("live", Boolean, nullable=False),
@@ -44,6 +45,7 @@ runs = Table(
     Index("runs_by_issue", "repository_id", "number"),
     Index("runs_by_pull", "repository_id", "pull"),
     Index("runs_by_head", "repository_id", "head"),
+    Index("runs_by_merge", "repository_id", "merged"),
     Index("runs_by_base", "repository_id", "live", "base"),
 )
 
@@ -112,4 +114,45 @@ commands = Table(
     metadata,
     Column("repository_id", BigInteger, primary_key=True, autoincrement=False),
     Column("commands", Text, nullable=False),
+)
+
+chores = Table(
+    "chores",
+    metadata,
+    Column("repository_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("name", Text, primary_key=True),
+    Column("version", Integer, nullable=False),
+    Column("failures", Integer, nullable=False),
+    Column("due_at", Double, index=True),
+)
+
+rollouts = Table(
+    "rollouts",
+    metadata,
+    Column("sequence", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("key", Text, nullable=False),
+    Column("repository_id", BigInteger, nullable=False),
+    Column("environment", Text, nullable=False),
+    Column("rollout", Text, nullable=False),
+    UniqueConstraint("key", name="one_row_per_rollout"),
+    Index("rollouts_by_environment", "repository_id", "environment", "sequence"),
+)
+
+lessons = Table(
+    "lessons",
+    metadata,
+    Column("repository_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("folder", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("by", Text, nullable=False),
+    Column("forgotten", Boolean, nullable=False),
+)
+
+# The patterns that have had their proposal, whatever became of it.
+proposals = Table(
+    "proposals",
+    metadata,
+    Column("repository_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("topic", Text, primary_key=True),
 )

@@ -34,11 +34,11 @@ class PullCalls(Scope):
         # A commit's own list of pull requests can leave out those from forks, which share its checks too.
         return tuple(pull for pull in await self.open_pulls() if pull.head_sha == sha)
 
-    async def create_pull(self, head: str, base: str, title: str, body: str) -> Pull:
+    async def create_pull(self, head: str, base: str, title: str, body: str, *, draft: bool = True) -> Pull:
         """A draft, where the repository's plan has drafts."""
         fields = {"head": head, "base": base, "title": title, "body": body}
         try:
-            return await self._session.fetch(Pull, self._write("POST", "/pulls", {**fields, "draft": True}))
+            return await self._session.fetch(Pull, self._write("POST", "/pulls", {**fields, "draft": draft}))
         except GitHubError as error:
             if error.status != 422 or _NO_DRAFTS not in str(error).lower():
                 raise

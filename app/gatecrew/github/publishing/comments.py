@@ -31,11 +31,12 @@ async def gate(board: Board, state: State) -> None:
 
 async def _approvers(board: Board, gate: Gate) -> tuple[str, ...]:
     try:
-        rule = (await board.place.site.settings()).gates.get(gate.name) if "approve" in gate.choices else None
+        rules = (await board.place.site.settings()).gates if "approve" in gate.choices else {}
     except Problem as problem:
         if is_passing(problem):
             raise
         return ()  # an answer to the gate is refused, and says what is wrong with the settings
+    rule = rules.get(gate.label) or rules.get(gate.name)
     return rule.approvers if rule else ()
 
 
@@ -63,7 +64,12 @@ def _shown(gate: Gate, comment: Comment) -> Shown:
 
 async def outcome(board: Board, state: State) -> None:
     """The comment that some runs deliver. It is a new one, since an edit notifies nobody."""
-    if state.workflow.delivers != "comment" or state.stage or state.over or board.noted.get("outcome"):
+    if (
+        state.workflow.delivers not in ("comment", "deployment")
+        or state.stage
+        or state.over
+        or board.noted.get("outcome")
+    ):
         return
     number, source, key = state.started.number, state.started.source, f"outcome {board.run.id}"
     thread = (
@@ -103,7 +109,7 @@ async def status(board: Board, state: State) -> None:
 
 
 async def labels(board: Board, state: State) -> None:
-    if state.theirs or state.aside:
+    if state.theirs or state.aside or state.started.release:
         return
     wanted = views.label(state, board.verdict(state))
     latest = (await board.watch.runs.about(board.place.id, state.started.number))[-1]

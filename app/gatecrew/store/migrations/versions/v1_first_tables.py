@@ -21,6 +21,7 @@ def upgrade() -> None:
         sa.Column("branch", sa.Text, nullable=False),
         sa.Column("pull", sa.Integer, nullable=False),
         sa.Column("head", sa.Text, nullable=False),
+        sa.Column("merged", sa.Text, nullable=False),
         sa.Column("base", sa.Text, nullable=False),
         sa.Column("delivers", sa.Text, nullable=False),
         sa.Column("live", sa.Boolean, nullable=False),
@@ -35,6 +36,7 @@ def upgrade() -> None:
         sa.Index("runs_by_issue", "repository_id", "number"),
         sa.Index("runs_by_pull", "repository_id", "pull"),
         sa.Index("runs_by_head", "repository_id", "head"),
+        sa.Index("runs_by_merge", "repository_id", "merged"),
         sa.Index("runs_by_base", "repository_id", "live", "base"),
     )
     for table, key, value in (
@@ -75,4 +77,36 @@ def upgrade() -> None:
         "commands",
         sa.Column("repository_id", sa.BigInteger, primary_key=True, autoincrement=False),
         sa.Column("commands", sa.Text, nullable=False),
+    )
+    op.create_table(
+        "chores",
+        sa.Column("repository_id", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("version", sa.Integer, nullable=False),
+        sa.Column("failures", sa.Integer, nullable=False),
+        sa.Column("due_at", sa.Double, index=True),
+    )
+    op.create_table(
+        "rollouts",
+        sa.Column("sequence", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+        sa.Column("key", sa.Text, nullable=False),
+        sa.Column("repository_id", sa.BigInteger, nullable=False),
+        sa.Column("environment", sa.Text, nullable=False),
+        sa.Column("rollout", sa.Text, nullable=False),
+        sa.UniqueConstraint("key", name="one_row_per_rollout"),
+        sa.Index("rollouts_by_environment", "repository_id", "environment", "sequence"),
+    )
+    op.create_table(
+        "lessons",
+        sa.Column("repository_id", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("folder", sa.Text, nullable=False),
+        sa.Column("text", sa.Text, nullable=False),
+        sa.Column("by", sa.Text, nullable=False),
+        sa.Column("forgotten", sa.Boolean, nullable=False),
+    )
+    op.create_table(
+        "proposals",
+        sa.Column("repository_id", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("topic", sa.Text, primary_key=True),
     )

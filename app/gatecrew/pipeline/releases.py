@@ -1,0 +1,49 @@
+"""Whether a merge may be deployed, and to which environment next."""
+
+from gatecrew.pipeline.entries import Merged
+from gatecrew.pipeline.rollouts import Target
+from gatecrew.pipeline.state import Done, State
+from gatecrew.pipeline.verdicts import verdict
+
+DEPLOYS = "deploys"
+
+
+def deploys(state: State) -> bool:
+    """The release gate says, or said, that approving deploys."""
+    return any(flag.endswith(f".{DEPLOYS}") for flag in state.flags)
+
+
+def not_deployable(state: State, merge: Merged) -> str:
+    """Why the merge deploys nothing, given the run as it stood just before. Empty if its approval stands."""
+    decided = next((each for each in reversed(state.decisions) if each.gate.kind.readies), None)
+    if decided is None or not verdict(state).green:
+        return "it was merged without a standing approval"
+    if decided.decision.choice != "approve":
+        return "a manual release was chosen"
+    if not deploys(state):
+        return "its approval was given as a sign-off only"
+    if not (state.head and merge.start and merge.of == state.head.commit):
+        return "what was merged is not the clean merge of the approved code into the default branch"
+    return ""
+
+
+def next_target(state: State) -> Target | None:
+    release = state.started.release
+    done = {each.result.texts.get("environment") for each in state.history if "good" in each.result.flags}
+    return next((target for target in release.targets if target.name not in done), None) if release else None
+
+
+def cleared(state: State) -> Done | None:
+    """The survey of the next environment, if it asks for nobody, or a person has approved it since."""
+    target = next_target(state)
+    survey = next((done for done in reversed(state.history) if done.stage.effect == "riders"), None)
+    if target is None or survey is None or survey.result.texts["environment"] != target.name:
+        return None
+    approved = any(
+        each.gate.name == "environment"
+        and each.decision.choice == "approve"
+        and each.gate.id >= survey.position
+        for each in state.decisions
+    )
+    asks = "riders" in survey.result.flags or (target.gated and "superseded" not in survey.result.flags)
+    return survey if approved or not asks else None

@@ -1,0 +1,121 @@
+"""Adds what merged runs have done to a repository's shared files. What people wrote there stays."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+
+from gatecrew.pipeline.findings import LENSES
+from gatecrew.pipeline.rollouts import Rollout
+from gatecrew.pipeline.standings import last_review, overrides
+from gatecrew.pipeline.state import State
+from gatecrew.render import text
+from gatecrew.render.markdown import fill
+
+FOLDER = ".github/shared"
+BOARD, CONTEXT, DECISIONS = (
+    f"{FOLDER}/{name}.md" for name in ("project_state", "project_context", "architecture_log")
+)
+GUIDE = "docs/deployment_guide.md"
+FILES = (BOARD, CONTEXT, DECISIONS, GUIDE)
+_DELIVERED = "Delivered"
+
+
+def refreshed(
+    files: Mapping[str, str], merged: Sequence[State], rollouts: Sequence[Rollout]
+) -> dict[str, str]:
+    """A run is in the files once the board names its pull request, so doing this again changes nothing."""
+    pages = {path: page.replace("\r\n", "\n") for path, page in files.items()}
+    before = dict(pages)
+    for state in merged:
+        if not re.search(rf"delivered in #{state.pull}\b", pages.get(BOARD, "")):
+            _add_run(pages, state)
+    lines = [_deployment(each) for each in rollouts if each.status in ("good", "failed")]
+    _under(pages, BOARD, "Deployment history", lines)
+    endings = {path: "\r\n" if "\r\n" in files.get(path, "") else "\n" for path in pages}
+    return {
+        path: page.replace("\n", endings[path]) for path, page in pages.items() if page != before.get(path)
+    }
+
+
+def _add_run(pages: dict[str, str], state: State) -> None:
+    pull, title = f"#{state.pull}", text.plain(state.task.title)
+    _under(pages, BOARD, _DELIVERED, [f"{_task_number(pages, state)}: {title} (delivered in {pull})"])
+    risky = ["the tech lead rated it risky"] * any(flag.endswith(".risky") for flag in state.flags)
+    unchecked = [f"{check} was overridden" for check in overrides(state, state.code)]
+    _under(
+        pages,
+        BOARD,
+        "Open risks",
+        [f"{title} ({pull}): {', '.join(risky + unchecked)}."] if risky or unchecked else [],
+    )
+    reviews = {done.position: done for lens in LENSES if (done := last_review(state, lens))}.values()
+    left = [
+        each
+        for done in reviews
+        for each in done.result.findings
+        if each.severity != "nit" and not each.refuted and each.key not in done.result.hidden
+    ]
+    _under(
+        pages,
+        BOARD,
+        "Technical debt",
+        [f"{text.plain(each.title)} ({text.code(each.path or 'no file')}, {pull})" for each in left],
+    )
+    summary = next(
+        (done for done in reversed(state.history) if done.stage.describes and done.stage.agent), None
+    )
+    _under(
+        pages, CONTEXT, "Changes", [f"{text.plain(summary.result.headline) if summary else title} ({pull})"]
+    )
+    for decision in decisions_of(state):
+        page = pages.get(DECISIONS, "# Architecture log\n")
+        record = fill(
+            "shared/decision.md", number=f"{_next('ADR', page):03}", decision=decision, pull=state.pull
+        )
+        pages[DECISIONS] = f"{page.rstrip()}\n\n{record}"
+    guides = {stage.name for stage in state.workflow.stages if stage.file == GUIDE.rpartition("/")[2]}
+    if guide := next((each for each in reversed(state.documents) if each.part in guides), None):
+        pages[GUIDE] = guide.text
+
+
+def decisions_of(state: State) -> list[Mapping[str, str | bool]]:
+    """Those of each stage's last result, since a plan that was sent back decided nothing."""
+    latest = {done.part: done for done in state.history}
+    return [decision for done in latest.values() for decision in done.result.records.get("decisions", ())]
+
+
+def _task_number(pages: dict[str, str], state: State) -> str:
+    """A task that the issue's title names is marked as done on the board. Any other gets the next number."""
+    board, named = pages.get(BOARD, ""), re.search(r"\bT-\d+\b", state.task.title)
+    row = re.search(rf"^(\| *{named[0]} *\|.*\|)[^|\n]*\| *$", board, re.MULTILINE) if named else None
+    if named and row:
+        pages[BOARD] = f"{board[: row.start()]}{row[1]} done |{board[row.end() :]}"
+        return named[0]
+    return f"T-{_next('T', board):03}"
+
+
+def _next(kind: str, page: str) -> int:
+    return max(map(int, re.findall(rf"\b{kind}-(\d{{1,6}})\b", page)), default=0) + 1
+
+
+def _deployment(rollout: Rollout) -> str:
+    day = datetime.fromtimestamp(rollout.at, UTC).strftime("%Y-%m-%d %H:%M")
+    what = "failed in" if rollout.status == "failed" else "was restored in" if rollout.undoes else "went to"
+    return f"{day} UTC: {rollout.commit[:7]} (#{rollout.number}) {what} {text.plain(rollout.target.name)}"
+
+
+def _under(pages: dict[str, str], path: str, heading: str, items: Iterable[str]) -> None:
+    """Adds, at the end of that section, the items that the page lacks."""
+    page = pages.get(path, "")
+    lines = "".join(f"- {item}\n" for item in dict.fromkeys(items) if item not in page)
+    if not lines:
+        return
+    section = re.search(
+        rf"^#{{1,3}} +{heading} *$(?s:.*?)(?=^#{{1,3}} |\Z)", page, re.MULTILINE | re.IGNORECASE
+    )
+    if section is None:
+        pages[path] = f"{page.rstrip()}\n\n## {heading}\n\n{lines}".lstrip("\n")
+        return
+    head, rest = page[: section.end()].rstrip(), page[section.end() :]
+    gap = "\n" if head.rpartition("\n")[2].startswith("- ") else "\n\n"
+    pages[path] = f"{head}{gap}{lines}" + (f"\n{rest}" if rest else "")

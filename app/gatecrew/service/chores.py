@@ -1,0 +1,76 @@
+"""Does what is due for a repository as a whole, and what follows from a merge."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+import structlog
+
+from gatecrew.github.errors import Gone
+from gatecrew.pipeline.intents import Repository
+from gatecrew.pipeline.value import Problem
+from gatecrew.service.deploying import drift, releasing
+from gatecrew.service.deploying.environment import Environment
+from gatecrew.service.intake import back_off
+from gatecrew.service.learning import ideas, proposals, shared
+from gatecrew.service.office import Office
+from gatecrew.store.store import Store
+
+_PATIENT_AFTER, _PATIENT_SECONDS = 20, 3600
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Caretaker:
+    store: Store
+    open_office: Callable[[Repository], Awaitable[Office]]
+
+    async def do(self, key: str) -> None:
+        chore = await self.store.chores.if_due(key)
+        repository = await self.store.runs.repository(chore.repository) if chore else None
+        if chore is None or repository is None:
+            if chore:
+                await self.store.chores.done(chore)
+            return
+        try:
+            office = await self.open_office(repository)
+        except Gone:
+            await self.store.chores.done(chore)
+            return
+        except Problem as problem:
+            log.warning("a chore failed", chore=key, cause=str(problem))
+            await self.store.chores.done(chore, back_off(chore.failures), failed=True)
+            return
+        try:
+            await self.store.chores.done(chore, await self._do(office, *chore.name.partition("/")[::2]))
+        except Exception as error:
+            (log.warning if isinstance(error, Problem) else log.exception)(
+                "a chore failed", chore=key, cause=str(error)
+            )
+            patient = chore.failures >= _PATIENT_AFTER and not chore.name.startswith("deploy/")
+            await self.store.chores.done(
+                chore, _PATIENT_SECONDS if patient else back_off(chore.failures), failed=True
+            )
+
+    async def _do(self, office: Office, kind: str, about: str) -> float | None:
+        """Gives the seconds after which it is due again, if it is."""
+        match kind:
+            case "deploy":
+                return await Environment(office, about).tend()
+            case "drift":
+                return await drift.audit(office)
+            case "share":
+                await shared.share(office)
+            case "learn":
+                await proposals.learn(office)
+            case "merged":
+                await self._merged(office, about)
+        return None
+
+    async def _merged(self, office: Office, run: str) -> None:
+        state, chores = await self.store.ledgers.state(run), self.store.chores
+        if not state.theirs:
+            await releasing.release(office, state)
+            await chores.ask(office.repository.id, "share")
+            await ideas.file_ideas(office, run, state)
+        if any(done.result.findings for done in state.history):
+            await chores.ask(office.repository.id, "learn")

@@ -1,0 +1,1 @@
+"""After the merge: deploying it, verifying it, rolling it back, and auditing what runs."""

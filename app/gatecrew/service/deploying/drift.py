@@ -1,0 +1,94 @@
+"""Compares what each environment runs with what was approved, and keeps one issue up to date."""
+
+from datetime import UTC, datetime
+
+from gatecrew.evidence import secrets
+from gatecrew.evidence.bench import Bench
+from gatecrew.evidence.outcome import cut
+from gatecrew.github import marked
+from gatecrew.github.errors import is_passing
+from gatecrew.pipeline import rollouts
+from gatecrew.pipeline.rollouts import Target
+from gatecrew.pipeline.value import Problem
+from gatecrew.render.markdown import fill
+from gatecrew.service.deploying.releasing import targets_of
+from gatecrew.service.office import Office
+from gatecrew.settings.repository import RepositorySettings
+from gatecrew.workspace.worktree import SetUp
+
+_KEY = "drift"
+_LOOKED_AT = 20
+
+
+async def audit(office: Office) -> float | None:
+    """Gives the seconds until the next audit."""
+    site, api = office.place.site, office.place.api
+    trusted = await site.tip(site.default_branch)
+    settings = await site.settings(trusted)
+    if settings.deploy.mode == "none":
+        return None
+    found = {target.name: await _drift_in(office, target) for target in targets_of(settings.deploy)}
+    drifted, output = (
+        {name: words for name, words in found.items() if words},
+        await _command(office, trusted, settings),
+    )
+    issue, wrong = await office.own_issue(_KEY), bool(drifted or output)
+    text = fill("comments/drift.md", drifted=drifted, output=output, public=site.public)
+    body = marked.marked(_KEY, text)
+    if issue is None and wrong:
+        await office.issue_once(_KEY, "What runs is not what was approved", text)
+    elif issue and issue.body != body:
+        await api.update_issue(issue.number, body=body, state="open" if wrong else "closed")
+    return office.settings.drift_seconds
+
+
+async def _drift_in(office: Office, target: Target) -> str:
+    listed = await office.store.rollouts.of(office.repository.id, target.name)
+    if rollouts.in_turn(listed):
+        return ""
+    try:
+        runs = await (
+            office.outside.running(target.version) if target.version else _last_deployed(office, target)
+        )
+    except Problem as problem:
+        if is_passing(problem):
+            raise
+        return str(problem)
+    if target.via == "pipeline":
+        return await _unless_merged(office, runs)
+    good = rollouts.running(listed)
+    if not runs or (good and good.commit.startswith(runs)):
+        return ""
+    return f"It runs {runs[:7]}, but " + (
+        f"{good.commit[:7]} is what was approved." if good else "nothing was approved for it."
+    )
+
+
+async def _unless_merged(office: Office, runs: str) -> str:
+    """Where merging deploys, whatever is on the default branch was approved by its merge."""
+    site = office.place.site
+    tip = await site.tip(site.default_branch)
+    merged = not runs or (await site.mirror.has(runs) and await site.mirror.is_ancestor(runs, tip))
+    return "" if merged else f"It runs {runs[:7]}, which is not on the default branch."
+
+
+async def _last_deployed(office: Office, target: Target) -> str:
+    api = office.place.api
+    for deployment in await api.deployments(environment=target.name, limit=_LOOKED_AT):
+        if (status := await api.deployment_state(deployment.id)) and status.succeeded:
+            return deployment.sha
+    return ""
+
+
+async def _command(office: Office, trusted: str, settings: RepositorySettings) -> str:
+    """What the drift command printed, if it failed. It needs the network, so it runs as set-up does."""
+    if not settings.deploy.drift:
+        return ""
+    workspace = office.place.site.workspace
+    bench = await Bench.open(workspace, trusted, settings=settings)
+    # The time keeps an earlier answer from being reused.
+    script = f": {datetime.now(UTC).isoformat()}\n{settings.deploy.drift}"
+    async with workspace.tree(trusted) as worktree:
+        ran = await worktree.set_up(SetUp(script, bench.env, trusted, (), settings.timeouts.setup))
+    output = cut(secrets.redact(ran.output, secrets.in_text(ran.output)), 8000)
+    return "" if ran.ok else output.strip() or f"It exited with {ran.status}."

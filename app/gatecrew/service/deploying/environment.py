@@ -1,0 +1,150 @@
+"""Moves one environment's deployments on. It is the only writer of their status, and outlasts any run."""
+
+import math
+import time
+from dataclasses import dataclass
+
+from gatecrew.github.errors import is_passing
+from gatecrew.pipeline import rollouts
+from gatecrew.pipeline.rollouts import Rollout
+from gatecrew.pipeline.steps import wanted
+from gatecrew.pipeline.value import Problem
+from gatecrew.service.deploying import incidents, sending
+from gatecrew.service.deploying.riders import cargo_of
+from gatecrew.service.office import Office
+from gatecrew.service.outside import Report
+
+# GitHub cuts a request off at 10 s, so by then one that was interrupted has landed or never will.
+_SETTLE_SECONDS = 15
+
+
+@dataclass(frozen=True)
+class Environment:
+    office: Office
+    name: str
+
+    async def tend(self) -> float | None:
+        """Gives the seconds after which to look again, if there is cause to."""
+        stays: set[str] = set()
+        while due := [each for each in rollouts.in_turn(await self._all()) if each.key not in stays]:
+            before = due[0]
+            after = await self._moved_on(before)
+            await self._keep(before, after)
+            if after.status == before.status:
+                stays.add(after.key)
+        for rollout in await self._all():
+            await incidents.report(self.office, rollout)
+        waiting = [
+            each for each in rollouts.in_turn(await self._all()) if each.status != "unknown" or not each.run
+        ]
+        return min((self._interval(each) for each in waiting), default=None)
+
+    async def _all(self) -> list[Rollout]:
+        return await self.office.store.rollouts.of(self.office.repository.id, self.name)
+
+    def _interval(self, rollout: Rollout) -> float:
+        poll = self.office.settings.deploy_poll_seconds
+        return min(poll, rollout.target.soak / 3) if rollout.status == "soaking" else poll
+
+    async def _keep(self, before: Rollout, after: Rollout) -> None:
+        """A failure and its rollback are one transaction, so that nothing is deployed between them."""
+        if after == before:
+            return
+        store, repository = self.office.store, self.office.repository.id
+        undo = after.status == "failed" and after.target.via != "pipeline" and not after.undoes
+        back = rollouts.rollback(await self._all(), after, f"{after.key}-back", after.by) if undo else None
+        await store.rollouts.keep(repository, after, *([back] if back else []))
+        if after.run and after.status != before.status:
+            await store.runs.look_again(after.run)
+        if after.status == "good":
+            await store.chores.ask(repository, "share")
+            await store.chores.repeat(repository, "drift", self.office.settings.drift_seconds)
+
+    async def _moved_on(self, rollout: Rollout) -> Rollout:
+        try:
+            match rollout.status:
+                case "waiting":
+                    return await self._start(rollout)
+                case "soaking":
+                    return await self._soak(rollout)
+                case "unknown":
+                    return await self._answered(rollout)
+            return await self._follow(rollout)
+        except Problem as problem:
+            if is_passing(problem):
+                raise
+            return rollout.to(
+                "refused" if rollout.status == "waiting" else "unknown", time.time(), str(problem)
+            )
+
+    async def _start(self, rollout: Rollout) -> Rollout:
+        office, target = self.office, rollout.target
+        for address in filter(None, (target.health, target.version)):
+            office.outside.check_allowed(address)
+        if target.via == "pipeline":
+            return rollout.to("sent", time.time())
+        if not rollout.undoes:
+            cargo = await cargo_of(office, rollout.commit, rollout.since, target.name)
+            if cargo.superseded or cargo.riders.keys() - set(rollout.accepted):
+                return rollout.to("superseded" if cargo.superseded else "riders", time.time())
+            if not wanted(await office.store.ledgers.state(rollout.run), rollout.step):
+                return rollout.to("dropped", time.time())
+        return await self._send(rollout)
+
+    async def _send(self, rollout: Rollout) -> Rollout:
+        await self.office.store.rollouts.keep(self.office.repository.id, rollout.to("sending", time.time()))
+        return self._reported(rollout.to("sent", time.time()), await sending.send(self.office, rollout))
+
+    async def _follow(self, rollout: Rollout) -> Rollout:
+        found, now = await sending.look_up(self.office, rollout), time.time()
+        if rollout.status == "sending":
+            if found is None or found.report.state == "unknown":
+                if now - rollout.at < min(_SETTLE_SECONDS, 3 * self.office.settings.deploy_poll_seconds):
+                    return rollout
+                return self._reported(rollout, found.report) if found else await self._send(rollout)
+            rollout = rollout.to("sent", now)
+        if found and found.report.state in ("success", "failure", "refused"):
+            return self._reported(rollout.model_copy(update={"log_url": found.log_url}), found.report)
+        if now - rollout.at > rollout.target.wait:
+            return rollout.to("failed", now, f"Nothing reported its end within {rollout.target.wait:g} s.")
+        return rollout
+
+    def _reported(self, rollout: Rollout, report: Report) -> Rollout:
+        now, words = time.time(), f": {report.description}" if report.description else "."
+        match report.state:
+            case "success":
+                return rollout.to("soaking" if rollout.target.health else "good", now)
+            case "failure":
+                return rollout.to("failed", now, f"It was reported as failed{words}")
+            case "refused":
+                return rollout.to("refused", now, f"It was not taken{words}")
+            case "unknown" if rollout.status != "sending":
+                return rollout.to("sending", now)  # a look-up may yet tell
+            case "unknown":
+                return rollout.to("unknown", now, f"It could not be looked up{words}")
+        return rollout
+
+    async def _soak(self, rollout: Rollout) -> Rollout:
+        interval, checks = self._interval(rollout), rollout.passed + rollout.failed
+        if time.time() < rollout.at + checks * interval:
+            return rollout
+        fault = await self.office.outside.healthy(rollout.target.health)
+        return rollouts.checked(rollout, fault, math.ceil(rollout.target.soak / interval) + 1, time.time())
+
+    async def _answered(self, rollout: Rollout) -> Rollout:
+        if not rollout.run:
+            return rollout
+        state = await self.office.store.ledgers.state(rollout.run)
+        answers = [each.decision.choice for each in state.decisions if each.gate.name == "unknown"]
+        if state.cancelled:
+            return rollout.to(
+                "failed", time.time(), "Nobody could say whether it went out, and its run was cancelled."
+            )
+        if len(answers) <= rollout.answers:
+            return rollout
+        rollout = rollout.model_copy(update={"answers": len(answers)})
+        return (
+            self._reported(rollout, Report("success"))
+            if answers[-1] == "approve"
+            else await self._send(rollout)
+        )

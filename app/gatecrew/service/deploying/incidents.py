@@ -1,0 +1,55 @@
+"""The issue that a failed deployment opens, and the run that looks after its rollback."""
+
+from gatecrew.pipeline.entries import Export, Started
+from gatecrew.pipeline.intents import Task
+from gatecrew.pipeline.rollouts import Release, Rollout
+from gatecrew.render import text
+from gatecrew.render.markdown import fill
+from gatecrew.runner.starting import Footing
+from gatecrew.service.office import Office
+from gatecrew.stages.library import Library
+
+
+async def report(office: Office, rollout: Rollout) -> None:
+    """Once for each failed release, and each `/rollback`. A rollback that fails says so on the same issue."""
+    store, repository = office.store, office.repository.id
+    asked_for = bool(rollout.undoes) and not rollout.key.endswith("-back")
+    failed = rollout.status == "failed" and not rollout.undoes and rollout.target.via != "pipeline"
+    if rollout.incident or not (asked_for or failed):
+        return
+    listed = await store.rollouts.of(repository, rollout.target.name)
+    back = (
+        rollout if asked_for else next((each for each in listed if each.key == f"{rollout.key}-back"), None)
+    )
+    bad = rollout.undoes or rollout.commit
+    title = f"{bad[:7]} {'was taken off' if asked_for else 'failed in'} {rollout.target.name}"
+    mention = text.Safe(f"@{rollout.by} " if rollout.by else "")
+    log = rollout.log_url if rollout.log_url.startswith(("https://", "http://")) else ""
+    body = fill(
+        "comments/incident.md", rollout=rollout, back=back, asked_for=asked_for, mention=mention, log=log
+    )
+    issue = await office.issue_once(f"incident {rollout.key}", title, body)
+    news = {rollout.key: rollout.model_copy(update={"incident": issue.number})}
+    if back:
+        run = await _looking_after(office, back, issue.number)
+        news[back.key] = back.model_copy(update={"incident": issue.number, "run": run})
+    await store.rollouts.keep(repository, *news.values())
+    for each in news.values():
+        await store.runs.look_again(each.run)
+
+
+async def _looking_after(office: Office, back: Rollout, number: int) -> str:
+    name = f"rollback/{back.key}"
+    if found := await office.store.runs.about(office.repository.id, branch=name):
+        return found[0].id
+    started = Started(
+        task=Task(title=f"Roll {back.target.name} back", body=""),
+        workflow=Library.built_in().workflow("rollback"),
+        by=back.by,
+        number=number,
+        name=name,
+        code=await Footing.code_of(office.place.site),
+        export=Export(commit="none"),
+        release=Release(commit=back.commit, targets=(back.target,), rollback=back.key),
+    )
+    return (await office.store.ledgers.start(office.repository, started)).id

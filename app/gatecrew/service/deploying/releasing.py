@@ -1,0 +1,101 @@
+"""What starts a deployment: a merge, or `/rollback`."""
+
+from functools import partial
+
+from sqlalchemy import Connection
+
+from gatecrew.github import marked
+from gatecrew.pipeline import rollouts
+from gatecrew.pipeline.entries import Export, Started
+from gatecrew.pipeline.intents import Command
+from gatecrew.pipeline.rollouts import Release, Rollout, Target
+from gatecrew.pipeline.state import State
+from gatecrew.render import text
+from gatecrew.service.deciding import not_theirs_to_decide
+from gatecrew.service.deploying.steps import chore_of
+from gatecrew.service.desk import Desk
+from gatecrew.service.office import Office
+from gatecrew.settings.deploy import Deploy
+from gatecrew.stages.library import Library
+from gatecrew.store import rollouts as kept
+from gatecrew.store.inbox import Reply
+
+
+async def release(office: Office, state: State) -> None:
+    place, merge = office.place, state.merge
+    deploy = (await place.site.settings()).deploy
+    if deploy.mode == "none" or merge is None or state.code.base_branch != place.site.default_branch:
+        return
+    if deploy.mode == "gatecrew" and state.not_deployable:
+        words = f"**Nothing is deployed,** since {state.not_deployable}. "
+        words += "The next deployment will list this merge, and ask."
+        await marked.comment_once(place.api, place.login, state.pull, f"undeployed {merge.commit}", words)
+        return
+    name = f"release/{merge.commit}"
+    if await office.store.runs.about(office.repository.id, branch=name):
+        return
+    approver = next((each.decision.by for each in reversed(state.decisions) if each.gate.kind.readies), "")
+    started = Started(
+        task=state.task.model_copy(update={"body": ""}),
+        workflow=Library.built_in().workflow("deploy"),
+        by=state.started.by or approver,
+        number=state.pull,
+        name=name,
+        code=state.code,
+        export=Export(commit="none"),
+        release=Release(commit=merge.commit, targets=targets_of(deploy), since=state.code.base),
+    )
+    await office.store.ledgers.start(office.repository, started)
+
+
+def targets_of(deploy: Deploy) -> tuple[Target, ...]:
+    ours = deploy.mode == "gatecrew"
+    return tuple(
+        Target(
+            name=name,
+            production=deploy.is_production(name),
+            gated=ours and deploy.gated(name),
+            via=deploy.via if ours else "pipeline",
+            **environment.model_dump(include={"health", "version", "soak", "wait"}),
+        )
+        for name, environment in deploy.environments.items()
+    )
+
+
+async def roll_back(desk: Desk, command: Command) -> Reply | None:
+    place, store = await desk.place(), desk.store
+    deploy = (await place.site.settings()).deploy
+    if deploy.mode != "gatecrew":
+        return desk.say("gatecrew does not deploy this repository, so it has nothing to roll back.")
+    targets = {target.name.lower(): target for target in targets_of(deploy)}
+    name = command.names[0] if command.names else next(iter(targets)) if len(targets) == 1 else ""
+    if name not in targets:
+        return desk.say(
+            f"Name the environment: {' or '.join(text.code(f'/rollback {each}') for each in targets)}."
+        )
+    if refusal := await not_theirs_to_decide(place, None, command.sender, ["rollback"]):
+        return desk.say(refusal)
+    listed, where = await store.rollouts.of(place.id, name), text.code(targets[name].name)
+    if any(each.status in rollouts.IN_FLIGHT or (each.undoes and not each.ended) for each in listed):
+        return desk.say(
+            f"A deployment to {where} is under way. If it fails, it is rolled back; if not, say this again."
+        )
+    current, key = rollouts.running(listed), f"asked-{command.source.kind}-{command.source.id}"
+    back = current and rollouts.rollback(
+        listed, current.model_copy(update={"target": targets[name]}), key, command.sender
+    )
+    if not back:
+        return desk.say(
+            f"I know of no earlier deployment to {where} that was verified, so I did nothing. "
+            "Will you revert the change, or put the environment right by hand?"
+        )
+    reply = desk.say(
+        f"Taking {where} back to {back.commit[:7]}, from #{back.number}. An issue will follow it."
+    )
+    await store.chores.ask(place.id, chore_of(back.target), partial(_begun, desk, back, reply))
+    return reply
+
+
+def _begun(desk: Desk, back: Rollout, reply: Reply, connection: Connection) -> None:
+    kept.keep(connection, desk.repository.id, back)
+    desk.settles(reply)(connection)

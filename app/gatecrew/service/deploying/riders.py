@@ -1,0 +1,63 @@
+"""What a deployment would carry along with the commit that was approved."""
+
+from dataclasses import dataclass
+
+from gatecrew.pipeline import rollouts
+from gatecrew.pipeline.rollouts import Rollout
+from gatecrew.service.learning.shared import is_shared
+from gatecrew.service.office import Office
+from gatecrew.workspace.history import first_parents
+
+
+@dataclass(frozen=True)
+class Cargo:
+    riders: dict[str, str]
+    """The subject of each commit that nobody approved for deployment, or that was rolled back."""
+    others: list[int]
+    """The other approved pull requests."""
+    superseded: bool
+
+
+async def cargo_of(office: Office, commit: str, since: str, environment: str) -> Cargo:
+    site, store = office.place.site, office.store
+    earlier = await store.rollouts.of(office.repository.id, environment)
+    await site.tip(site.default_branch)
+    await site.have(commit)
+    for other in (each for each in reversed(rollouts.sent(earlier)) if not each.undoes):
+        if await site.mirror.has(other.commit) and await site.mirror.is_ancestor(commit, other.commit):
+            return Cargo({}, [], superseded=True)
+        break  # they go in order, so the last is the newest
+    good = rollouts.running(earlier)
+    await site.have(last := good.commit if good else since)
+    riders, others, approved_to = {}, [], ""
+    for sha, subject in await first_parents(site.mirror, last, commit):
+        if approved_to and sha != approved_to:
+            continue
+        approved_to, number = await _approved(office, sha, earlier)
+        if approved_to and sha != commit:
+            others.append(number)
+        elif not approved_to and not await _only_shared_files(office, sha):
+            riders[sha] = subject
+    return Cargo(riders, others, superseded=False)
+
+
+async def _approved(office: Office, commit: str, earlier: list[Rollout]) -> tuple[str, int]:
+    """If it ends an approved merge, the commit before that merge, and its pull request."""
+    store, bad = (
+        office.store,
+        any(each.undoes == commit or (each.commit == commit and each.status == "failed") for each in earlier),
+    )
+    run = next(iter(await store.runs.merged(office.repository.id, commit)), None)
+    state = await store.ledgers.state(run.id) if run and not bad else None
+    if not (state and state.merge) or state.not_deployable:
+        return "", 0
+    releases = await store.runs.about(office.repository.id, branch=f"release/{commit}")
+    withdrawn = any([(await store.ledgers.state(each.id)).cancelled for each in releases])
+    return ("", 0) if withdrawn else (state.merge.start, state.pull)
+
+
+async def _only_shared_files(office: Office, commit: str) -> bool:
+    mirror = office.place.site.mirror
+    if not await mirror.has(f"{commit}^"):
+        return False
+    return all(is_shared(change.path) for change in await mirror.changes(f"{commit}^", commit))

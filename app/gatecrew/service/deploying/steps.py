@@ -1,0 +1,162 @@
+"""The steps of a run that delivers a deployment. They only hand it to its environment, and watch."""
+
+from functools import partial
+
+from gatecrew.github.errors import is_passing
+from gatecrew.pipeline import releases
+from gatecrew.pipeline.entries import Failure, Result
+from gatecrew.pipeline.rollouts import Release, Rollout, Target
+from gatecrew.pipeline.state import State
+from gatecrew.pipeline.steps import Step, next_steps
+from gatecrew.pipeline.value import Problem
+from gatecrew.render.markdown import fill
+from gatecrew.runner.crew import end_step
+from gatecrew.service.deploying.riders import cargo_of
+from gatecrew.service.office import Office
+from gatecrew.store import rollouts
+from gatecrew.store.runs import Run
+
+_TO_BE_MADE_AGAIN = ("refused", "riders", "dropped")
+
+
+async def watch(office: Office, run: Run) -> None:
+    ledgers = office.store.ledgers
+    state = await ledgers.state(run.id)
+    release, target, step = (
+        state.started.release,
+        releases.next_target(state),
+        next(iter(next_steps(state)), None),
+    )
+    if release is None or target is None:
+        return
+    if step is None:
+        if state.cancelled:  # an environment may be waiting for this run's answer
+            await office.store.chores.ask(office.repository.id, chore_of(target))
+        return
+    try:
+        surveys = step.stage.effect == "riders"
+        entry = await (
+            _survey(office, step, release, target) if surveys else _deploy(office, run, state, step, target)
+        )
+    except Problem as problem:
+        if is_passing(problem):
+            raise
+        entry = Failure(step=step.id, message=str(problem))
+    if entry:
+        await end_step(ledgers, run.id, entry)
+
+
+def chore_of(target: Target) -> str:
+    return f"deploy/{target.name.lower()}"
+
+
+async def _survey(office: Office, step: Step, release: Release, target: Target) -> Result:
+    result = Result(
+        step=step.id, title=target.name, headline="It is next.", texts={"environment": target.name}
+    )
+    if target.via == "pipeline":
+        return result
+    cargo = await cargo_of(office, release.commit, release.since, target.name)
+    if cargo.superseded:
+        return result.model_copy(
+            update={"flags": ("superseded",), "headline": "A newer commit has been sent there."}
+        )
+    return result.model_copy(
+        update={
+            "flags": (
+                *["riders"] * bool(cargo.riders),
+                *["gated"] * target.gated,
+                *["named"] * target.production,
+            ),
+            "lists": {"riders": tuple(cargo.riders)},
+            "detail": fill("comments/cargo.md", cargo=cargo),
+        }
+    )
+
+
+async def _deploy(
+    office: Office, run: Run, state: State, step: Step, target: Target
+) -> Result | Failure | None:
+    store, repository, release = office.store, office.repository.id, state.started.release
+    assert release
+    listed = await store.rollouts.of(repository, target.name)
+    mine = [each for each in listed if each.run == run.id or each.key == release.rollback]
+    last = mine[-1] if mine else None
+    retried = any(each.gate.name == "stopped" for each in state.decisions)
+    again = (
+        last
+        and last.step != step.id
+        and (last.status in _TO_BE_MADE_AGAIN or (last.undoes and last.status == "failed"))
+    )
+    if last is None or (again and (last.step or retried)):
+        rollout = _next(run, state, step, target, last, len(mine))
+        await store.chores.ask(
+            repository, chore_of(target), partial(rollouts.keep, repository=repository, rollout=rollout)
+        )
+        return None
+    if last.status == "unknown" and last.answers < sum(
+        each.gate.name == "unknown" for each in state.decisions
+    ):
+        await store.chores.ask(repository, chore_of(target))
+        return None
+    return _ending(state, step, last)
+
+
+def _next(run: Run, state: State, step: Step, target: Target, last: Rollout | None, count: int) -> Rollout:
+    release, survey = state.started.release, releases.cleared(state)
+    assert release
+    fresh = {
+        "key": f"{run.id}-{target.name.lower()}-{count + 1}",
+        "target": target,
+        "run": run.id,
+        "step": step.id,
+    }
+    if last and last.undoes:
+        kept = last.model_dump(include={"commit", "number", "by", "undoes", "incident"})
+        return Rollout.model_validate({**fresh, **kept})
+    if survey is None or release.rollback:
+        raise Problem(f"Nobody has approved the deployment to {target.name}.")
+    origin = {
+        "commit": release.commit,
+        "number": state.started.number,
+        "by": state.started.by,
+        "since": release.since,
+    }
+    answers = sum(each.gate.name == "unknown" for each in state.decisions)
+    return Rollout.model_validate(
+        {**fresh, **origin, "accepted": survey.result.lists.get("riders", ()), "answers": answers}
+    )
+
+
+def _ending(state: State, step: Step, rollout: Rollout) -> Result | Failure | None:
+    assert state.started.release
+    if rollout.status == "refused" or (rollout.undoes and rollout.status == "failed"):
+        what = "The rollback" if rollout.undoes else "The deployment"
+        return Failure(
+            step=step.id, message=f"{what} to {rollout.target.name} did not go through. {rollout.note}"
+        )
+    awaits_incident = rollout.status == "failed" and rollout.target.via != "pipeline" and not rollout.incident
+    if awaits_incident or not (rollout.ended or rollout.status == "unknown"):
+        return None
+    more = rollout.status == "good" and rollout.target.name != state.started.release.targets[-1].name
+    return Result(
+        step=step.id,
+        title=rollout.target.name,
+        headline=_HEADLINES.get(rollout.status, "{note}").format(
+            commit=rollout.commit[:7], note=rollout.note
+        ),
+        flags=(rollout.status, *["more"] * more),
+        texts={
+            "environment": rollout.target.name,
+            "incident": str(rollout.incident or "") * (not rollout.undoes),
+        },
+    )
+
+
+_HEADLINES = {
+    "good": "{commit} is deployed and verified.",
+    "failed": "{commit} failed. {note}",
+    "superseded": "Not deployed: a newer commit was sent there first.",
+    "riders": "More would ride along than was agreed.",
+    "dropped": "It was cancelled before it was sent.",
+}

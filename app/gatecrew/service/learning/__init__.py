@@ -1,0 +1,1 @@
+"""After the merge: ideas, shared files, lessons and proposed skills."""

@@ -1,0 +1,57 @@
+"""Files the ideas that agents left out of a run's scope, once that run is merged."""
+
+import re
+from collections.abc import Mapping
+
+from gatecrew.github import marked
+from gatecrew.pipeline.standings import weaknesses
+from gatecrew.pipeline.state import State
+from gatecrew.render import text
+from gatecrew.render.markdown import fill
+from gatecrew.service.office import Office
+
+_RECENT_ISSUES = 1000
+# An agent says which ideas are about security. This catches those of which it forgets to.
+_WEAKNESS = re.compile(
+    r"secur|vulnerab|inject|exploit|\b(?:xss|csrf|ssrf|rce|idor|cve|dos)\b|traversal|unauthori[sz]|unauthenticated"
+    r"|bypass|saniti[sz]|unescaped|leak|password|secret|credential|privilege|attack|overflow",
+    re.IGNORECASE,
+)
+_SLIGHT = {"a", "an", "the", "to", "of", "in", "on", "for", "and", "with", "add", "should", "be", "is", "it"}
+
+
+async def file_ideas(office: Office, run: str, state: State) -> None:
+    place = office.place
+    ideas = [
+        idea
+        for done in state.history
+        if not weaknesses(state, done.code)
+        for idea in done.result.records.get("ideas", ())
+        if str(idea["title"]).strip() and not (place.site.public and _about_security(idea))
+    ]
+    if not ideas:
+        return
+    room, issues = (await place.site.settings()).ideas, await place.api.recent_issues(_RECENT_ISSUES)
+    titles = [issue.title for issue in issues]
+    room -= sum(
+        issue.author == place.login and marked.words_after("idea", issue.body) == [run] for issue in issues
+    )
+    for idea in ideas:
+        title = text.message(str(idea["title"]))[:250]
+        if room > 0 and not any(alike(title, other) for other in titles):
+            body = fill("comments/idea.md", why=idea["why"], pull=state.pull)
+            await place.api.create_issue(title, marked.marked(f"idea {run}", body))
+            titles.append(title)
+            room -= 1
+
+
+def _about_security(idea: Mapping[str, str | bool]) -> bool:
+    return bool(idea["security"] or _WEAKNESS.search(f"{idea['title']} {idea['why']}"))
+
+
+def alike(one: str, other: str) -> bool:
+    ours, theirs = (
+        {word.removesuffix("s") for word in re.findall(r"\w+", each.casefold())} - _SLIGHT
+        for each in (one, other)
+    )
+    return one == other or (bool(ours) and 3 * len(ours & theirs) >= 2 * len(ours | theirs))

@@ -1,0 +1,92 @@
+"""What keeps coming back becomes a proposed skill, once. A person decides by merging it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from gatecrew.pipeline.entries import Started
+from gatecrew.pipeline.findings import Finding
+from gatecrew.pipeline.intents import Task
+from gatecrew.pipeline.standings import overrides
+from gatecrew.pipeline.state import State
+from gatecrew.pipeline.workflows import OWN_IDEA
+from gatecrew.render.markdown import fill
+from gatecrew.runner import starting
+from gatecrew.service.office import Office
+from gatecrew.store.memory import Lesson, proposing
+
+RECURS_IN, LESSONS_IN_A_PATTERN = 3, 5
+_RECENT_RUNS = 50
+
+
+@dataclass(frozen=True)
+class Pattern:
+    topic: str
+    title: str
+    findings: Sequence[tuple[int, Finding, str]] = ()
+    """Each with its pull request and, if it was overridden, why."""
+    lessons: Sequence[Lesson] = ()
+
+
+async def learn(office: Office) -> None:
+    store, repository = office.store, office.repository.id
+    states = [
+        await store.ledgers.state(run.id) for run in await store.runs.merged(repository, most=_RECENT_RUNS)
+    ]
+    found = [
+        *_in_findings(states, public=office.place.site.public),
+        *_in_lessons(await store.memory.lessons(repository)),
+    ]
+    proposed = await store.memory.proposed(repository)
+    # One at a time, so that people are not handed a pile.
+    pattern = next((each for each in found if each.topic not in proposed), None)
+    if pattern is None or not (footing := await starting.Footing.of(office.place.site)).settings.learning:
+        return
+    body = fill("comments/pattern.md", pattern=pattern)
+    issue = await office.issue_once(f"pattern {pattern.topic}", pattern.title, body)
+
+    async def taken(branch: str) -> bool:
+        return bool(await store.runs.about(repository, branch=branch))
+
+    started = Started(
+        task=Task(title=pattern.title, body=body, author=office.place.login),
+        workflow=footing.library.workflow("learn"),
+        by="",
+        number=issue.number,
+        name=await starting.fresh_name(office.place.site, footing, issue.number, pattern.title, taken),
+        code=footing.code,
+        flags=(OWN_IDEA,),
+        export=footing.export,
+    )
+    await store.ledgers.start(office.repository, started, alongside=proposing(repository, pattern.topic))
+
+
+def _in_findings(states: Sequence[State], *, public: bool) -> Iterator[Pattern]:
+    seen: dict[tuple[bool, str], dict[int, tuple[int, Finding, str]]] = {}
+    for state in (state for state in states if OWN_IDEA not in state.flags):
+        for done in state.history:
+            overruled = overrides(state, done.code)
+            for each in done.result.findings:
+                secret = each.key in done.result.hidden or (public and each.is_weakness)
+                if not (secret or each.refuted or each.severity == "nit"):
+                    why = overruled[each.lens].entry.why if each.blocks and each.lens in overruled else ""
+                    seen.setdefault((bool(why), each.category), {}).setdefault(
+                        state.pull, (state.pull, each, why)
+                    )
+    for (overridden, category), by_pull in seen.items():
+        if len(by_pull) >= RECURS_IN:
+            title = (
+                f"People keep overriding {category} findings"
+                if overridden
+                else f"Reviews keep finding {category} faults"
+            )
+            yield Pattern(
+                f"{'overridden' if overridden else 'found'}/{category}", title, list(by_pull.values())[-10:]
+            )
+
+
+def _in_lessons(lessons: Sequence[Lesson]) -> Iterator[Pattern]:
+    for folder in dict.fromkeys(lesson.folder for lesson in lessons):
+        if len(mine := [lesson for lesson in lessons if lesson.folder == folder]) >= LESSONS_IN_A_PATTERN:
+            yield Pattern(
+                f"lessons/{folder}", f"Distil the lessons for {folder or 'the repository'}", lessons=mine
+            )

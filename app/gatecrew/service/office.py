@@ -1,0 +1,34 @@
+"""What is at hand for work on a repository as a whole."""
+
+from dataclasses import dataclass
+
+from gatecrew.github import marked
+from gatecrew.github.models import Issue
+from gatecrew.github.place import Place
+from gatecrew.pipeline.intents import Repository
+from gatecrew.render import text
+from gatecrew.service.outside import Outside
+from gatecrew.settings.deploying import DeploySettings
+from gatecrew.store.store import Store
+
+
+@dataclass(frozen=True)
+class Office:
+    repository: Repository
+    place: Place
+    store: Store
+    outside: Outside
+
+    @property
+    def settings(self) -> DeploySettings:
+        return self.outside.settings
+
+    async def own_issue(self, key: str) -> Issue | None:
+        issues = await self.place.api.own_issues(self.place.login)
+        return next((issue for issue in issues if marked.key_of(issue.body) == key), None)
+
+    async def issue_once(self, key: str, title: str, body: str) -> Issue:
+        """It has no label, so it starts nothing."""
+        return await self.own_issue(key) or await self.place.api.create_issue(
+            text.message(title)[:250], marked.marked(key, body)
+        )

@@ -1,0 +1,63 @@
+"""What the release gate shows: what will ship, its risks, how it was governed, and the way back."""
+
+from pathspec import GitIgnoreSpec
+
+from gatecrew.pipeline.entries import Result
+from gatecrew.pipeline.releases import DEPLOYS
+from gatecrew.pipeline.standings import overrides
+from gatecrew.render.markdown import fill
+from gatecrew.stages.job import Job
+
+_INFRASTRUCTURE = GitIgnoreSpec.from_lines(
+    [
+        *("*.tf", "*.tfvars", "*.bicep", "*.cfn.*", "cdk.json", "Pulumi.*yaml", "fly.toml"),
+        *("serverless.y*ml", "samconfig.toml", "/template.y*ml", "Chart.yaml", "kustomization.y*ml"),
+        *(
+            "infra/",
+            "infrastructure/",
+            "terraform/",
+            "cloudformation/",
+            "cdk/",
+            "k8s/",
+            "kubernetes/",
+            "helm/",
+        ),
+    ]
+)
+_MIGRATIONS = GitIgnoreSpec.from_lines(
+    ["migrations/", "**/db/migrate/", "**/db/migration/", "**/alembic/versions/"]
+)
+
+
+async def readiness(job: Job) -> Result:
+    state, deploy = job.state, job.bench.settings.deploy
+    changes = await job.mirror.changes(state.code.base, state.code.tree)
+    paths = [change.path for change in changes]
+    known = {
+        "infrastructure": any(map(_INFRASTRUCTURE.match_file, paths)),
+        "migrations": any(map(_MIGRATIONS.match_file, paths)),
+        DEPLOYS: job.deploys and deploy.mode == "gatecrew",
+        "merging_deploys": job.deploys and deploy.mode == "on_merge",
+    }
+    detail = fill(
+        "comments/readiness.md",
+        **known,
+        files=len(changes),
+        added=sum(change.added for change in changes),
+        removed=sum(change.removed for change in changes),
+        risky=any(flag.endswith(".risky") for flag in state.flags),
+        overridden={check: each.entry.by for check, each in overrides(state, state.code).items()},
+        approved={
+            each.gate.name: each.decision.by
+            for each in state.decisions
+            if each.decision.choice == "approve" and not each.gate.kind.readies
+        },
+    )
+    return Result(
+        step=job.step.id,
+        title="Readiness",
+        headline="Gathered what will ship.",
+        detail=detail,
+        flags=tuple(flag for flag, holds in known.items() if holds),
+        lists={"environments": tuple(deploy.environments)},
+    )

@@ -1,0 +1,82 @@
+"""Work that is due for a repository as a whole, and belongs to no run."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, insert, select, update
+
+from gatecrew.store import tables
+from gatecrew.store.database import Database
+
+_chores = tables.chores.c
+
+
+@dataclass(frozen=True)
+class Chore:
+    repository: int
+    name: str
+    """Its kind, and after a slash what it is about, as in `deploy/staging`."""
+    version: int
+    failures: int
+
+
+def due_now(connection: Connection, repository: int, name: str) -> None:
+    again = update(tables.chores).values(version=_chores.version + 1, due_at=time.time())
+    if not connection.execute(again.filter_by(repository_id=repository, name=name)).rowcount:
+        row = {"repository_id": repository, "name": name, "version": 0, "failures": 0, "due_at": time.time()}
+        connection.execute(insert(tables.chores).values(row))
+
+
+class Chores:
+    def __init__(self, database: Database, asked: Callable[[str], None]) -> None:
+        """`asked` hears the key of each chore that has become due."""
+        self._database = database
+        self._asked = asked
+
+    async def ask(
+        self, repository: int, name: str, alongside: Callable[[Connection], None] | None = None
+    ) -> None:
+        def change(connection: Connection) -> None:
+            due_now(connection, repository, name)
+            if alongside:
+                alongside(connection)
+
+        await self._database.write(change)
+        self._asked(f"{repository}/{name}")
+
+    async def repeat(self, repository: int, name: str, seconds: float) -> None:
+        """Sees to it that the chore is coming, and brings none forward."""
+
+        def change(connection: Connection) -> None:
+            mine = {"repository_id": repository, "name": name}
+            if connection.scalar(select(_chores.due_at).filter_by(**mine)) is None:
+                due_now(connection, repository, name)
+                connection.execute(
+                    update(tables.chores).filter_by(**mine).values(due_at=time.time() + seconds)
+                )
+
+        await self._database.write(change)
+
+    async def due(self) -> list[str]:
+        query = select(_chores.repository_id, _chores.name).where(_chores.due_at <= time.time())
+        rows = await self._database.read(lambda connection: connection.execute(query).all())
+        return [f"{repository}/{name}" for repository, name in rows]
+
+    async def if_due(self, key: str) -> Chore | None:
+        repository, _, name = key.partition("/")
+        query = select(_chores.version, _chores.failures).filter_by(repository_id=int(repository), name=name)
+        due = query.where(_chores.due_at <= time.time())
+        row = await self._database.read(lambda connection: connection.execute(due).first())
+        return Chore(int(repository), name, *row) if row else None
+
+    async def done(self, chore: Chore, again_in: float | None = None, *, failed: bool = False) -> None:
+        """One that was asked for again in the meantime stays due."""
+        values = {
+            "due_at": None if again_in is None else time.time() + again_in,
+            "failures": (chore.failures + 1) * failed,
+        }
+        change = update(tables.chores).filter_by(
+            repository_id=chore.repository, name=chore.name, version=chore.version
+        )
+        await self._database.write(lambda connection: connection.execute(change.values(values)))

@@ -1,0 +1,84 @@
+"""What people have told the crew to remember, and what it has already proposed to learn."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, func, insert, select, update
+
+from gatecrew.store import tables
+from gatecrew.store.database import Database
+
+_lessons = tables.lessons.c
+
+
+@dataclass(frozen=True)
+class Lesson:
+    number: int
+    folder: str
+    """Empty for the whole repository."""
+    text: str
+    by: str
+
+    def bears_on(self, paths: Iterable[str]) -> bool:
+        return not self.folder or any(f"{path}/".startswith(f"{self.folder}/") for path in paths)
+
+
+class Memory:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def lessons(self, repository: int) -> list[Lesson]:
+        columns = (_lessons.number, _lessons.folder, _lessons.text, _lessons.by)
+        query = (
+            select(*columns).filter_by(repository_id=repository, forgotten=False).order_by(_lessons.number)
+        )
+        return [
+            Lesson(*row)
+            for row in await self._database.read(lambda connection: connection.execute(query).all())
+        ]
+
+    async def remember(
+        self,
+        repository: int,
+        folder: str,
+        text: str,
+        by: str,
+        alongside: Callable[[int], Callable[[Connection], None]],
+    ) -> int:
+        """Gives its number, which no other lesson of that repository ever has."""
+
+        def change(connection: Connection) -> int:
+            last = connection.scalar(select(func.max(_lessons.number)).filter_by(repository_id=repository))
+            row = {
+                "number": (number := (last or 0) + 1),
+                "folder": folder,
+                "text": text,
+                "by": by,
+                "forgotten": False,
+            }
+            connection.execute(insert(tables.lessons).values(repository_id=repository, **row))
+            alongside(number)(connection)
+            return number
+
+        return await self._database.write(change)
+
+    async def forget(self, repository: int, number: int, alongside: Callable[[Connection], None]) -> None:
+        def change(connection: Connection) -> None:
+            lesson = update(tables.lessons).filter_by(repository_id=repository, number=number)
+            connection.execute(lesson.values(forgotten=True, text=""))
+            alongside(connection)
+
+        await self._database.write(change)
+
+    async def proposed(self, repository: int) -> set[str]:
+        query = select(tables.proposals.c.topic).filter_by(repository_id=repository)
+        return await self._database.read(lambda connection: set(connection.scalars(query)))
+
+
+def proposing(repository: int, topic: str) -> Callable[[Connection], None]:
+    """For the transaction that starts the proposal's run."""
+
+    def change(connection: Connection) -> None:
+        connection.execute(insert(tables.proposals).values(repository_id=repository, topic=topic))
+
+    return change

@@ -1,0 +1,44 @@
+"""What has been sent to each environment, and what waits to be."""
+
+from sqlalchemy import Connection, insert, select, update
+
+from gatecrew.pipeline.rollouts import Rollout
+from gatecrew.store import tables
+from gatecrew.store.database import Database
+
+_rollouts = tables.rollouts.c
+_REMEMBERED = 200
+
+
+def keep(connection: Connection, repository: int, rollout: Rollout) -> None:
+    values = {"rollout": rollout.model_dump_json()}
+    if not connection.execute(update(tables.rollouts).filter_by(key=rollout.key).values(values)).rowcount:
+        place = {"repository_id": repository, "environment": rollout.target.name.lower(), "key": rollout.key}
+        connection.execute(insert(tables.rollouts).values({**place, **values}))
+
+
+class Rollouts:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def of(self, repository: int, environment: str = "") -> list[Rollout]:
+        """The latest, oldest first."""
+        wanted = {
+            "repository_id": repository,
+            **({"environment": environment.lower()} if environment else {}),
+        }
+        query = (
+            select(_rollouts.rollout)
+            .filter_by(**wanted)
+            .order_by(_rollouts.sequence.desc())
+            .limit(_REMEMBERED)
+        )
+        stored = await self._database.read(lambda connection: list(connection.scalars(query)))
+        return [Rollout.model_validate_json(each) for each in reversed(stored)]
+
+    async def keep(self, repository: int, *rollouts: Rollout) -> None:
+        def change(connection: Connection) -> None:
+            for rollout in rollouts:
+                keep(connection, repository, rollout)
+
+        await self._database.write(change)

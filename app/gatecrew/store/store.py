@@ -1,0 +1,37 @@
+"""All that is kept in one database."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+from gatecrew.store.chores import Chores
+from gatecrew.store.database import Database
+from gatecrew.store.ledgers import Ledgers
+from gatecrew.store.memory import Memory
+from gatecrew.store.rollouts import Rollouts
+from gatecrew.store.runs import Moved, Runs
+
+
+@dataclass(frozen=True)
+class Store:
+    ledgers: Ledgers
+    runs: Runs
+    rollouts: Rollouts
+    chores: Chores
+    memory: Memory
+
+    @classmethod
+    def of(
+        cls,
+        database: Database,
+        moved: Moved = lambda run, duties: None,
+        asked: Callable[[str], None] = lambda key: None,
+    ) -> Self:
+        """`moved` and `asked` hear of each run, and each chore, that has something new to act on."""
+        return cls(
+            Ledgers(database, moved),
+            Runs(database, moved),
+            Rollouts(database),
+            Chores(database, asked),
+            Memory(database),
+        )
