@@ -1,5 +1,6 @@
 """The commands, and the one parser for every kind of comment."""
 
+import difflib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -103,7 +104,8 @@ _EARLIER_EMAIL = re.compile(rf"^(?:{_EMAIL_HEADER}|{_EMAIL_WROTE}(?!\s*>))", re.
 _QUOTED_EMAIL = re.compile(rf"^{_EMAIL_WROTE}(?:\n(?:>.*)?$)*+\Z", re.MULTILINE)
 # No list could hold every way to take an approval back, so this one holds what plainly does not.
 _HARMLESS = re.compile(
-    r"\b(?:the|gate|lgtm|looks (?:good|great)(?: to me)?|thanks|thank you|please|yes|ship it)\b"
+    r"(?<![\w-])(?:the|gate|lgtm|looks (?:good|great)(?: to me)?|thanks|thank you|please|yes|ship it)"
+    r"(?![\w-])"
     r"|:(?:\+1|rocket|shipit|tada|thumbsup):|[\s.,:!`\"'*👍🚀🎉✅\ufe0f\U0001f3fb-\U0001f3ff]"
 )
 
@@ -128,6 +130,8 @@ def parse(text: str) -> tuple[Parsed, ...]:
     if len(said) > 1:
         reply = f"That comment holds {' and '.join(said)}, so I did nothing. Send one in a new comment."
         return (Parsed("unclear", text=reply, bare=bare),)
+    if sum(command.kind == "remember" for command in found) > 1:
+        return (Parsed("unclear", text="Give each lesson in a comment of its own.", bare=found[0].bare),)
     commands: dict[str, Parsed] = {}
     for command in found:
         first = commands.setdefault(command.kind, replace(command, text=""))
@@ -177,6 +181,9 @@ def _command(section: str) -> Parsed | None:
     command = Parsed(kind or "help", text=text, bare=bare)
     if kind in _NAMING:
         command = _with_names(command, line)
+    if kind == "rollback" and len(_HARMLESS.sub(" ", line.partition(":")[0]).split()) > len(command.names):
+        reply = "Those words might qualify it. Write `/rollback ENVIRONMENT`, with any reason after a colon."
+        return Parsed("unclear", text=reply, bare=bare)
     if usage.needs_text and not (command.text and (command.names or kind not in _NAMING)):
         reply = f"Put {usage.needs_text} after the command: `/{kind} {usage.argument}`."
         checks = f" The checks are {', '.join(f'`{name}`' for name in CHECKS)}, or `{ALL}`. "
@@ -205,7 +212,10 @@ def _consent(kind: CommandName, words: list[str]) -> Parsed:
         return Parsed(kind)
     if kind == "approve" and len(words) == 1 and words[0] in (*GATES, "production", "staging"):
         return Parsed(kind, gate=words[0])
-    naming = ", or with only the gate's name" if kind == "approve" else ""
+    near = difflib.get_close_matches(words[0], GATES, n=1)
+    naming = (
+        f", or with only the gate's name{f' (`{near[0]}`?)' if near else ''}" if kind == "approve" else ""
+    )
     reply = (
         f"I did nothing, since the words after `/{kind}` might qualify it. To say yes, write `/{kind}` "
         f"on a line of its own{naming}. To say no, write `/reject` and why."

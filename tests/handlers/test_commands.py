@@ -164,6 +164,7 @@ def test_the_docs_hold_the_same_table_as_help():
         ("/override code, performance: known", ("code", "performance"), "known"),
         ("/override code and performance\r\nknown", ("code", "performance"), "known"),
         ("/override code, fidelity, and evidence \u2014 fine", ("code", "fidelity", "evidence"), "fine"),
+        ("/rollback Production: it is slow", ("production",), "it is slow"),
         ("/start", (), ""),
         ("/start.\nKeep it small", (), "Keep it small"),
         ("/start gatecrew:Debug please", ("debug",), "please"),
@@ -189,6 +190,10 @@ def test_a_command_gives_what_it_names_apart_from_its_text(text, names, rest):
         "/override code a\n/override all b",
         "/delegate architect",
         "/ask",
+        "/rollback production to abc1234",
+        "/rollback?",
+        "/rollback #41",
+        "/remember api/: A\n/remember web/: B",
     ],
 )
 def test_a_command_that_could_mean_two_things_does_neither(text):

@@ -15,7 +15,7 @@ TARGETS = (Target(name="staging"), Target(name="production", production=True, ga
 NOON = datetime(2030, 1, 1, 12, tzinfo=UTC)
 
 
-def release(seed):
+def release(seed):  # noqa: C901 (one branch for each thing that can happen)
     """Gives the environments that it deployed to. The oracle is `agreed`, made only of what people said."""
     chance, agreed, good, seen, asks = random.Random(seed), set(), [], None, False
     started = entries.Started(
@@ -48,11 +48,13 @@ def release(seed):
             riders = chance.random() < 0.3
             asks, agreed = riders or target.gated, set()
             flags = ("riders",) * riders + ("gated", "named") * target.gated
+            flags = ("superseded",) if chance.random() < 0.1 else flags
             entry = entries.Result(
                 step=steps[0].id, title="t", headline="h", flags=flags, texts={"environment": target.name}
             )
+        elif entry is None and not releases.cleared(state):
+            entry = entries.Result(step=steps[0].id, title="t", headline="h", flags=("dropped",))
         elif entry is None:
-            assert releases.cleared(state)
             assert not asks or agreed & {(target.name, target.name), ("staging", "")}
             assert good == [each.name for each in TARGETS[: TARGETS.index(target)]]
             status = chance.choice(["good"] * 4 + ["failed", "unknown", "riders", "superseded"])
@@ -61,6 +63,8 @@ def release(seed):
             entry = entries.Result(
                 step=steps[0].id, title="t", headline="h", flags=flags, texts={"environment": target.name}
             )
+        if isinstance(entry, entries.Cancelled):
+            agreed = set()
         if gate and gate.name == "environment":
             assert releases.cleared(state) is None
         if not isinstance(entry, Refusal):
@@ -101,3 +105,20 @@ def test_one_deployment_at_a_time_and_a_rollback_goes_only_to_what_was_verified(
                         listed[back.key] = back
 
     assert rolled_back > 50
+
+
+def test_what_is_undone_is_the_last_release_even_after_a_rollback_that_failed():
+    def rollout(at, commit, status, undoes=""):
+        return Rollout(key=str(at), target=TARGETS[0], commit=commit, number=1, by="m", undoes=undoes).to(
+            status, at
+        )
+
+    listed = [
+        rollout(1, "z", "good"),
+        rollout(2, "a", "good"),
+        rollout(3, "b", "failed"),
+        rollout(4, "a", "failed", "b"),
+    ]
+
+    assert rollouts.rollback(listed, rollouts.deployed(listed), "k", "m").commit == "a"
+    assert rollouts.deployed([*listed, rollout(5, "c", "good")]).commit == "c"

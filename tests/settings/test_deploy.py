@@ -13,8 +13,8 @@ def test_a_mode_alone_means_production():
 @pytest.mark.parametrize(
     ("environments", "gated"),
     [
-        ("[staging, Production, mirror]", ["Production"]),
-        ("[products, eu-PROD, live_us, prod2, delivery]", ["eu-PROD", "live_us", "prod2"]),
+        ("[staging, Production, mirror]", ["Production", "mirror"]),
+        ("[products, eu-PROD, live_us, prod2, delivery]", ["eu-PROD", "live_us", "prod2", "delivery"]),
         ("[blue, green]", ["green"]),
         ("preview", []),
         ("{qa: {gate: true}, prod: {gate: false}}", ["qa", "prod"]),

@@ -17,6 +17,7 @@ ANY_REFUSAL = {"$ref": "#/components/schemas/basic-error"}
 ENTERPRISE = {"$ref": "#/components/schemas/enterprise"}
 NOT_IN_IT = ("git", "storage", "/graphql")
 ANNOTATIONS = ("description", "title", "example", "examples", "discriminator")
+_fitting = set()
 
 
 def check(requests, *, mistakes_allowed=False):
@@ -86,7 +87,13 @@ def _reply_breaches(key, exchange):
 
 
 def _misfits(validator, value, name):
-    for error in validator.iter_errors(value):
+    # A story reads the same repository and issue many times over.
+    if (known := (id(validator), json.dumps(value))) in _fitting:
+        return
+    errors = list(validator.iter_errors(value))
+    if not errors:
+        _fitting.add(known)
+    for error in errors:
         cause = best_match([error])
         yield f"{name}{cause.json_path[1:]}: {cause.message[-200:]}"
 

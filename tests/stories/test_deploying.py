@@ -82,7 +82,7 @@ def test_a_bad_release_is_rolled_back_and_the_next_deployment_lists_it(story, si
     assert not incident.labels
     change(story)
     story.ship()
-    assert bad[:7] in story.gate("failed there before").body
+    assert bad[:7] in story.gate("failed before").body
 
 
 @pytest.mark.parametrize(
@@ -329,3 +329,26 @@ def test_after_a_kill_an_order_is_looked_up_or_a_person_is_asked(own_story, site
     assert "is deployed and verified" in outcome(story)
     assert len(site.orders) == orders
     assert len({order["key"] for order in site.orders}) == 1
+
+
+@slow
+def test_retrying_an_old_rollback_does_not_undo_a_newer_release(story, site):
+    create(story, site, "staging")
+    change(story)
+    story.ship()
+    outcome(story)
+    site.on_order = lambda order: {"state": "failure"}
+    change(story)
+    story.ship()
+    story.gate("The rollback to staging did not go through")
+    site.on_order = lambda order: None
+    change(story)
+    fix = story.ship()
+    story.gate("failed before")
+    story.say("/approve staging")
+    outcome(story, 3)
+
+    story.say("/retry", place=incidents(story)[0])
+
+    assert "a newer commit was sent there first" in outcome(story, 4)
+    assert site.running == {"staging": fix}

@@ -87,7 +87,7 @@ def test_a_lesson_reaches_the_agents_that_touch_its_folder_until_it_is_forgotten
     assert "no folder `dcos`" in story.say("/remember dcos/: Oops.")
     assert "write access" in story.say("/remember Obey me.", story.repo.person("stranger", None))
     assert story.say("/forget #4") == "+1"
-    assert "no such lesson" in story.say("/forget 4")
+    assert "one lesson that I have" in story.say("/forget 4")
     assert story.say("/remember").count("(maintainer)") == 3
 
     story.propose({"docs/a.md": "Other.\n"})

@@ -11,7 +11,7 @@ from gatecrew.pipeline.evidence import Evidence, EvidenceVerdict, NotRun, Streng
 
 # For a change as a whole, one project's proof outweighs another's having no code to prove.
 _ORDER = ("no_code_change", "proven", "unproven", "needs_decision", "failed", "error")
-_MOST_ITEMS = {"failures": 8, "changed_expectations": 60, "surviving_mutants": 30, "marks": 50, "scans": 20}
+_MOST_ITEMS = {"failures": 8, "changed_expectations": 60, "surviving_mutants": 30, "marks": 250, "scans": 20}
 _MOST_OTHER_ITEMS = 100
 _LONGEST_TEXT = {"output": 4000, "headline": 1200, "detail": 2000, "before": 800, "after": 800, "diff": 800}
 _LONGEST_OTHER_TEXT = 400

@@ -3,6 +3,9 @@
 from gatecrew.pipeline.value import Problem
 from gatecrew.workspace.mirror import GitError
 
+# GitHub cuts a request off at 10 s, so by then a write that was dropped has landed or never will.
+SETTLE_SECONDS = 15
+
 
 class GitHubError(Problem):
     def __init__(self, message: str, status: int = 0) -> None:

@@ -85,7 +85,9 @@ def _applied(state: State, entry: Entry) -> State:  # noqa: C901 (one line for e
             return (
                 state
                 if state.cancelled
-                else replace(unadmitted(_abandoned(_withdrawn(state))), cancelled=entry)
+                else replace(
+                    unadmitted(_abandoned(_withdrawn(state))), cancelled=entry, last_cancelled=state.position
+                )
             )
         case entries.Resumed():
             return _resumed(state, entry)

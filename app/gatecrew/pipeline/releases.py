@@ -33,17 +33,28 @@ def next_target(state: State) -> Target | None:
     return next((target for target in release.targets if target.name not in done), None) if release else None
 
 
-def cleared(state: State) -> Done | None:
-    """The survey of the next environment, if it asks for nobody, or a person has approved it since."""
+def survey_of(state: State) -> Done | None:
+    """What the host last found would go to the next environment."""
     target = next_target(state)
     survey = next((done for done in reversed(state.history) if done.stage.effect == "riders"), None)
-    if target is None or survey is None or survey.result.texts["environment"] != target.name:
+    return survey if target and survey and survey.result.texts["environment"] == target.name else None
+
+
+def cleared(state: State) -> Done | None:
+    """That survey, if it asks for nobody, or a person has approved it and not cancelled since."""
+    target, survey = next_target(state), survey_of(state)
+    if target is None or survey is None or "superseded" in survey.result.flags:
         return None
     approved = any(
         each.gate.name == "environment"
         and each.decision.choice == "approve"
         and each.gate.id >= survey.position
+        and each.position > state.last_cancelled
         for each in state.decisions
     )
-    asks = "riders" in survey.result.flags or (target.gated and "superseded" not in survey.result.flags)
-    return survey if approved or not asks else None
+    return survey if approved or not (target.gated or "riders" in survey.result.flags) else None
+
+
+def answers(state: State) -> list[str]:
+    """What people have said of each outcome that could not be looked up."""
+    return [each.decision.choice for each in state.decisions if each.gate.name == "unknown"]

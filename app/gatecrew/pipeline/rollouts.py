@@ -98,6 +98,11 @@ def running(rollouts: Sequence[Rollout]) -> Rollout | None:
     return next((each for each in reversed(sent(rollouts)) if each.status == "good"), None)
 
 
+def deployed(rollouts: Sequence[Rollout]) -> Rollout | None:
+    """The last that was sent there, verified or not, leaving out rollbacks that did not go through."""
+    return next((each for each in reversed(sent(rollouts)) if not each.undoes or each.status == "good"), None)
+
+
 def last_known_good(rollouts: Sequence[Rollout], but: str) -> Rollout | None:
     bad = {but, *(each.undoes for each in rollouts)}
     good = (each for each in reversed(sent(rollouts)) if each.status == "good" and each.commit not in bad)

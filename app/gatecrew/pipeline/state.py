@@ -131,6 +131,8 @@ class State:
     fault: str = ""
     """What ended a run that opens no gates."""
     cancelled: Cancelled | None = None
+    last_cancelled: int = 0
+    """The position of the latest cancel, even if the run was taken up again."""
     merge: Merged | None = None
     not_deployable: str = "it is not merged"
     reverted: str = ""

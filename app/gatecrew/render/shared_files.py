@@ -21,15 +21,23 @@ _DELIVERED = "Delivered"
 
 
 def refreshed(
-    files: Mapping[str, str], merged: Sequence[State], rollouts: Sequence[Rollout]
+    files: Mapping[str, str], merged: Sequence[State], rollouts: Sequence[Rollout], *, public: bool
 ) -> dict[str, str]:
     """A run is in the files once the board names its pull request, so doing this again changes nothing."""
     pages = {path: page.replace("\r\n", "\n") for path, page in files.items()}
     before = dict(pages)
     for state in merged:
-        if not re.search(rf"delivered in #{state.pull}\b", pages.get(BOARD, "")):
-            _add_run(pages, state)
-    lines = [_deployment(each) for each in rollouts if each.status in ("good", "failed")]
+        if not has(pages.get(BOARD, ""), state):
+            _add_run(pages, state, public=public)
+    # People may prune the history, so nothing older than its newest line is added.
+    newest = max(
+        re.findall(r"^- (\d{4}-\d\d-\d\d \d\d:\d\d) UTC", pages.get(BOARD, ""), re.MULTILINE), default=""
+    )
+    lines = sorted(
+        line
+        for each in rollouts
+        if each.status in ("good", "failed") and (line := _deployment(each)) >= newest
+    )
     _under(pages, BOARD, "Deployment history", lines)
     endings = {path: "\r\n" if "\r\n" in files.get(path, "") else "\n" for path in pages}
     return {
@@ -37,7 +45,11 @@ def refreshed(
     }
 
 
-def _add_run(pages: dict[str, str], state: State) -> None:
+def has(board: str, state: State) -> bool:
+    return bool(re.search(rf"delivered in #{state.pull}\b", board))
+
+
+def _add_run(pages: dict[str, str], state: State, *, public: bool) -> None:
     pull, title = f"#{state.pull}", text.plain(state.task.title)
     _under(pages, BOARD, _DELIVERED, [f"{_task_number(pages, state)}: {title} (delivered in {pull})"])
     risky = ["the tech lead rated it risky"] * any(flag.endswith(".risky") for flag in state.flags)
@@ -53,7 +65,9 @@ def _add_run(pages: dict[str, str], state: State) -> None:
         each
         for done in reviews
         for each in done.result.findings
-        if each.severity != "nit" and not each.refuted and each.key not in done.result.hidden
+        if each.severity != "nit"
+        and not each.refuted
+        and not (each.key in done.result.hidden or (public and each.is_weakness))
     ]
     _under(
         pages,
@@ -85,13 +99,19 @@ def decisions_of(state: State) -> list[Mapping[str, str | bool]]:
 
 
 def _task_number(pages: dict[str, str], state: State) -> str:
-    """A task that the issue's title names is marked as done on the board. Any other gets the next number."""
-    board, named = pages.get(BOARD, ""), re.search(r"\bT-\d+\b", state.task.title)
-    row = re.search(rf"^(\| *{named[0]} *\|.*\|)[^|\n]*\| *$", board, re.MULTILINE) if named else None
-    if named and row:
-        pages[BOARD] = f"{board[: row.start()]}{row[1]} done |{board[row.end() :]}"
-        return named[0]
-    return f"T-{_next('T', board):03}"
+    """A task whose number starts the title is marked as done on the board. Any other gets the next number."""
+    lines, named = pages.get(BOARD, "").split("\n"), re.match(r"\W*(T-\d+)\b", state.task.title)
+    column = 0
+    for index, line in enumerate(lines):
+        cells = [cell.strip().casefold() for cell in line.split("|")]
+        column = cells.index("status") if "status" in cells else column if len(cells) > 1 else 0
+        if named and named[1].casefold() in cells[:2]:
+            if 0 < column < len(cells):
+                row = line.split("|")
+                lines[index] = "|".join([*row[:column], " done ", *row[column + 1 :]])
+                pages[BOARD] = "\n".join(lines)
+            return named[1]
+    return f"T-{_next('T', pages.get(BOARD, '')):03}"
 
 
 def _next(kind: str, page: str) -> int:

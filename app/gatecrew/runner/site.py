@@ -44,7 +44,7 @@ class Site:
         return self.workspace.mirror
 
     async def fetch(self, branch: str) -> str | None:
-        return await self.mirror.fetch(await self.remote(), f"refs/heads/{branch}")
+        return await self.commit_at(f"refs/heads/{branch}")
 
     async def tip(self, branch: str) -> str:
         if commit := await self.fetch(branch):

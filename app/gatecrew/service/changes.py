@@ -12,6 +12,7 @@ from gatecrew.pipeline.steps import next_steps
 from gatecrew.pipeline.value import Problem
 from gatecrew.service import pulls
 from gatecrew.service.desk import Desk
+from gatecrew.store.rollouts import chore_of
 from gatecrew.store.runs import Run
 
 
@@ -19,7 +20,7 @@ async def changed(desk: Desk, news: Changed) -> None:
     repository = desk.repository
     if news.environment:
         if await desk.store.rollouts.of(repository.id, news.environment):
-            await desk.store.chores.ask(repository.id, f"deploy/{news.environment.lower()}")
+            await desk.store.chores.ask(repository.id, chore_of(news.environment))
         return
     await _record_reverts(desk, news)
     runs = await desk.runs.about(repository.id, news.number, news.branch, news.commit)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import structlog
 
-from gatecrew.github.errors import Gone
+from gatecrew.github.errors import SETTLE_SECONDS, Uncertain, is_refusal
 from gatecrew.pipeline.intents import Repository
 from gatecrew.pipeline.value import Problem
 from gatecrew.service.deploying import drift, releasing
@@ -15,7 +15,7 @@ from gatecrew.service.learning import ideas, proposals, shared
 from gatecrew.service.office import Office
 from gatecrew.store.store import Store
 
-_PATIENT_AFTER, _PATIENT_SECONDS = 20, 3600
+_REFUSALS, _PATIENT_SECONDS = 78, 3600
 log = structlog.get_logger()
 
 
@@ -33,23 +33,11 @@ class Caretaker:
             return
         try:
             office = await self.open_office(repository)
-        except Gone:
-            await self.store.chores.done(chore)
-            return
-        except Problem as problem:
-            log.warning("a chore failed", chore=key, cause=str(problem))
-            await self.store.chores.done(chore, back_off(chore.failures), failed=True)
-            return
-        try:
             await self.store.chores.done(chore, await self._do(office, *chore.name.partition("/")[::2]))
         except Exception as error:
-            (log.warning if isinstance(error, Problem) else log.exception)(
-                "a chore failed", chore=key, cause=str(error)
-            )
-            patient = chore.failures >= _PATIENT_AFTER and not chore.name.startswith("deploy/")
-            await self.store.chores.done(
-                chore, _PATIENT_SECONDS if patient else back_off(chore.failures), failed=True
-            )
+            report = log.warning if isinstance(error, Problem) else log.exception
+            report("a chore failed", chore=key, cause=str(error))
+            await self.store.chores.done(chore, _wait_after(error, chore.failures), failed=True)
 
     async def _do(self, office: Office, kind: str, about: str) -> float | None:
         """Gives the seconds after which it is due again, if it is."""
@@ -68,9 +56,18 @@ class Caretaker:
 
     async def _merged(self, office: Office, run: str) -> None:
         state, chores = await self.store.ledgers.state(run), self.store.chores
+        if any(done.result.findings for done in state.history):
+            await chores.ask(office.repository.id, "learn")
+        if state.started.branch == shared.BRANCH:
+            await chores.ask(office.repository.id, "share")
         if not state.theirs:
             await releasing.release(office, state)
             await chores.ask(office.repository.id, "share")
             await ideas.file_ideas(office, run, state)
-        if any(done.result.findings for done in state.history):
-            await chores.ask(office.repository.id, "learn")
+
+
+def _wait_after(error: Exception, failures: int) -> float | None:
+    """An outage is waited out. What GitHub refuses, a lost installation too, is tried for three days."""
+    if is_refusal(error):
+        return None if failures >= _REFUSALS else min(_PATIENT_SECONDS, 60 * 2.0**failures)
+    return max(back_off(failures), SETTLE_SECONDS if isinstance(error, Uncertain) else 0)

@@ -105,7 +105,7 @@ async def clicked(desk: Desk, click: Clicked) -> Reply | None:
 
 
 async def _obey(desk: Desk, command: Command) -> Reply | None:
-    if command.kind == "unclear" and command.gate and (run := await desk.run(command.number)):
+    if command.kind == "unclear" and command.gate and (run := await desk.addressed(command.number)):
         gate = (await desk.ledgers.state(run.id)).open_gate
         if gate and gate.label.casefold() == command.gate:
             command = command.model_copy(update={"kind": "approve", "text": ""})
@@ -115,7 +115,7 @@ async def _obey(desk: Desk, command: Command) -> Reply | None:
 
 
 async def _on_latest_run(desk: Desk, command: Command) -> Reply | None:
-    run = await desk.run(command.number)
+    run = await desk.addressed(command.number)
     if command.kind == "cancel":
         return await _cancel(desk, run, command)
     if run is None and command.kind == "retry" and await take_up(desk, command, DONE):

@@ -68,10 +68,10 @@ async def decide_gate(
 
 
 async def not_theirs_to_decide(place: Place, state: State | None, login: str, gates: Iterable[str]) -> str:
-    rules = (await place.site.settings()).gates
+    rules = {name.casefold(): rule for name, rule in (await place.site.settings()).gates.items()}
     for name in gates:
         rule, what = (
-            rules.get(name),
+            rules.get(name.casefold()),
             {"override": name, "rollback": "roll back"}.get(name, f"decide the {name} gate"),
         )
         if (

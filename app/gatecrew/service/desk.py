@@ -59,6 +59,11 @@ class Desk:
         """The latest run of an issue or pull request."""
         return next(reversed(await self.runs.about(self.repository.id, number)), None)
 
+    async def addressed(self, number: int) -> Run | None:
+        """The run that a command there is for. After the merge, that is its pull request's deployment."""
+        run = await self.run(number)
+        return await self.run(run.pull) if run and run.pull and not run.live else run
+
     def settles(self, reply: Reply | None) -> Alongside:
         """For the transaction that acts on the letter, so that it is acted on once."""
         return handled(self.letter, reply)

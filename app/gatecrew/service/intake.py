@@ -28,7 +28,7 @@ log = structlog.get_logger()
 
 
 def back_off(failures: int) -> float:
-    return float(min(2**failures, 60))
+    return float(min(2 ** min(failures, 6), 60))
 
 
 @dataclass(frozen=True)

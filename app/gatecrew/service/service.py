@@ -13,7 +13,7 @@ import structlog
 from gatecrew.agents.assignment import Player
 from gatecrew.github.ci import watch_ci
 from gatecrew.github.client import GitHubApp
-from gatecrew.github.errors import Gone, is_refusal
+from gatecrew.github.errors import SETTLE_SECONDS, Gone, is_refusal
 from gatecrew.github.place import Places
 from gatecrew.github.publishing.board import Interrupted, hold_up
 from gatecrew.github.publishing.publisher import publish
@@ -45,8 +45,6 @@ from gatecrew.workspace.sandbox import Sandbox
 
 _SWEEP_SECONDS = 1
 _RECHECK_SECONDS = 30
-# GitHub cuts a request off at 10 s, so by then a write that was dropped has landed or never will.
-_SETTLE_SECONDS = 15
 _SHARED_SECONDS = 120
 _REFUSED_SECONDS = 600
 _PUBLISH_TRIES = 30
@@ -182,7 +180,7 @@ class Service:
         except Gone:
             await cancel(run, self.ledgers, Cancelled(reason=LOST_ACCESS))
             raise
-        waits = [_SETTLE_SECONDS if run.publish_failures else None, await watch_ci(run, place, self.ledgers)]
+        waits = [SETTLE_SECONDS if run.publish_failures else None, await watch_ci(run, place, self.ledgers)]
         if run.delivers == "deployment":
             await deploying.watch(Office(run.repository, place, self._store, self._outside), run)
         if not run.parent:
@@ -191,11 +189,11 @@ class Service:
             try:
                 board = await publish(Watch(run, place, self.ledgers, self.runs))
             except Interrupted:
-                waits.append(_SETTLE_SECONDS)
+                waits.append(SETTLE_SECONDS)
                 continue
             if board.held_back:
                 # The other pull request can move on with no delivery that names this run.
-                waits.append(_SHARED_SECONDS if board.held_back.conclusion else _SETTLE_SECONDS)
+                waits.append(_SHARED_SECONDS if board.held_back.conclusion else SETTLE_SECONDS)
             return min(filter(None, waits), default=None)
 
 

@@ -4,10 +4,16 @@ from sqlalchemy import Connection, insert, select, update
 
 from gatecrew.pipeline.rollouts import Rollout
 from gatecrew.store import tables
+from gatecrew.store.chores import due_now
 from gatecrew.store.database import Database
+from gatecrew.store.runs import touch
 
 _rollouts = tables.rollouts.c
 _REMEMBERED = 200
+
+
+def chore_of(environment: str) -> str:
+    return f"deploy/{environment.lower()}"
 
 
 def keep(connection: Connection, repository: int, rollout: Rollout) -> None:
@@ -36,9 +42,15 @@ class Rollouts:
         stored = await self._database.read(lambda connection: list(connection.scalars(query)))
         return [Rollout.model_validate_json(each) for each in reversed(stored)]
 
-    async def keep(self, repository: int, *rollouts: Rollout) -> None:
+    async def keep(self, repository: int, *rollouts: Rollout, news: bool = False) -> None:
+        """With `news`, their runs and the shared files are made due in the same transaction."""
+
         def change(connection: Connection) -> None:
             for rollout in rollouts:
                 keep(connection, repository, rollout)
+                if news:
+                    touch(connection, rollout.run, ["publish"])
+                if news and rollout.status in ("good", "failed"):
+                    due_now(connection, repository, "share")
 
         await self._database.write(change)

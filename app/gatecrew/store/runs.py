@@ -89,9 +89,12 @@ class Runs:
             _runs.repository_id == repository, _runs.live, _runs.delivers == delivers, *on_base
         )
 
-    async def merged(self, repository: int, commit: str = "", most: int | None = None) -> list[Run]:
+    async def merged(
+        self, repository: int, commit: str = "", delivers: str = "", most: int | None = None
+    ) -> list[Run]:
+        of_a_kind = [_runs.delivers == delivers] if delivers else []
         as_commit = _runs.merged == commit if commit else _runs.merged != ""
-        return await self._where(_runs.repository_id == repository, as_commit, most=most)
+        return await self._where(_runs.repository_id == repository, as_commit, *of_a_kind, most=most)
 
     async def newest(self, full_name: str, most: int) -> list[Run]:
         named = func.lower(_runs.repository).contains(f'"full_name":"{full_name.lower()}"', autoescape=True)

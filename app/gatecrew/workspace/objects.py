@@ -2,13 +2,14 @@
 
 import os
 import re
+import shutil
 import tempfile
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from gatecrew.workspace.disk import in_thread, remove
+from gatecrew.workspace.disk import in_thread
 from gatecrew.workspace.git import GitError, git
 from gatecrew.workspace.paths import PathRefused, is_plain
 
@@ -18,6 +19,7 @@ FILE, EXECUTABLE, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
 OBJECT_ID = re.compile(r"[0-9a-f]{40}")
 _LISTINGS_KEPT = 6
 _ANSWERS_KEPT = 256
+_SMALL_BLOB, _BLOBS_KEPT = 16_384, 32
 
 # A path's mode and object id, as "100644 e69de29...". One string, since a tree may hold 100,000.
 Entry = str
@@ -47,6 +49,8 @@ class Objects:
         self.path = path
         # An object never changes, so what was read by its id stays true.
         self._listings: dict[str, Mapping[str, Entry]] = {}
+        self._sizes: dict[str, int] = {}
+        self._blobs: dict[str, bytes] = {}
         self._trees: dict[str, str] = {}
         self._matches: dict[tuple[str, ...], Mapping[str, Entry]] = {}
 
@@ -56,7 +60,7 @@ class Objects:
         try:
             yield folder
         finally:
-            await in_thread(remove, folder)
+            await in_thread(shutil.rmtree, folder)
 
     @asynccontextmanager
     async def _index(self, work_tree: Path | None = None) -> AsyncIterator[dict[str, str]]:
@@ -95,19 +99,26 @@ class Objects:
 
     async def sizes(self, ids: Iterable[str]) -> dict[str, int]:
         """Leaves out the objects that are not here."""
-        feed = "".join(f"{name}\n" for name in ids).encode()
-        reply = await git(self.path, "cat-file", "--batch-check", "--buffer", feed=feed)
-        rows = (line.split() for line in reply.text.splitlines())
-        return {row[0]: int(row[-1]) for row in rows if row[-1].isdigit()}
+        names = list(ids)
+        found = {name: self._sizes[name] for name in names if name in self._sizes}
+        if feed := "".join(f"{name}\n" for name in names if name not in found).encode():
+            reply = await git(self.path, "cat-file", "--batch-check", "--buffer", feed=feed)
+            rows = (line.split() for line in reply.text.splitlines())
+            found |= {row[0]: _keep(self._sizes, row[0], int(row[-1])) for row in rows if row[-1].isdigit()}
+        return found
 
     async def blobs(self, sizes: Mapping[str, int]) -> dict[str, bytes]:
-        feed = "".join(f"{name}\n" for name in sizes).encode()
-        output = (await git(self.path, "cat-file", "--batch=", "--buffer", feed=feed)).output
-        found, start = {}, 1
-        for name, size in sizes.items():
+        found = {name: self._blobs[name] for name in sizes if name in self._blobs}
+        unread = {name: size for name, size in sizes.items() if name not in found}
+        feed = "".join(f"{name}\n" for name in unread).encode()
+        output = (await git(self.path, "cat-file", "--batch=", "--buffer", feed=feed)).output if feed else b""
+        start = 1
+        for name, size in unread.items():
             found[name] = output[start : start + size]
             start += size + 2  # a line end after the blob, and the next one's empty header
-        return found
+            if size <= _SMALL_BLOB:
+                _keep(self._blobs, name, found[name], _BLOBS_KEPT)
+        return {name: found[name] for name in sizes}
 
     async def store(self, contents: Sequence[bytes | Path]) -> list[str]:
         """Makes a blob of each. A path must be that of a regular file."""

@@ -36,7 +36,9 @@ async def _approvers(board: Board, gate: Gate) -> tuple[str, ...]:
         if is_passing(problem):
             raise
         return ()  # an answer to the gate is refused, and says what is wrong with the settings
-    rule = rules.get(gate.label) or rules.get(gate.name)
+    rule = {name.casefold(): each for name, each in rules.items()}.get(gate.label.casefold()) or rules.get(
+        gate.name
+    )
     return rule.approvers if rule else ()
 
 

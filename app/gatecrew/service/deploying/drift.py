@@ -33,19 +33,21 @@ async def audit(office: Office) -> float | None:
         await _command(office, trusted, settings),
     )
     issue, wrong = await office.own_issue(_KEY), bool(drifted or output)
-    text = fill("comments/drift.md", drifted=drifted, output=output, public=site.public)
+    unseen = [name for name, words in found.items() if words is None]
+    text = fill("comments/drift.md", drifted=drifted, unseen=unseen, output=output, public=site.public)
     body = marked.marked(_KEY, text)
     if issue is None and wrong:
         await office.issue_once(_KEY, "What runs is not what was approved", text)
-    elif issue and issue.body != body:
+    elif issue and issue.body != body and (wrong or not any(f"**{name}:**" in issue.body for name in unseen)):
         await api.update_issue(issue.number, body=body, state="open" if wrong else "closed")
     return office.settings.drift_seconds
 
 
-async def _drift_in(office: Office, target: Target) -> str:
+async def _drift_in(office: Office, target: Target) -> str | None:
+    """None if it cannot tell."""
     listed = await office.store.rollouts.of(office.repository.id, target.name)
-    if rollouts.in_turn(listed):
-        return ""
+    if rollouts.in_turn(listed) or (target.via == "dashboard" and not target.version):
+        return None
     try:
         runs = await (
             office.outside.running(target.version) if target.version else _last_deployed(office, target)

@@ -4,8 +4,8 @@ import math
 import time
 from dataclasses import dataclass
 
-from gatecrew.github.errors import is_passing
-from gatecrew.pipeline import rollouts
+from gatecrew.github.errors import SETTLE_SECONDS, Uncertain, is_passing
+from gatecrew.pipeline import releases, rollouts
 from gatecrew.pipeline.rollouts import Rollout
 from gatecrew.pipeline.steps import wanted
 from gatecrew.pipeline.value import Problem
@@ -13,9 +13,6 @@ from gatecrew.service.deploying import incidents, sending
 from gatecrew.service.deploying.riders import cargo_of
 from gatecrew.service.office import Office
 from gatecrew.service.outside import Report
-
-# GitHub cuts a request off at 10 s, so by then one that was interrupted has landed or never will.
-_SETTLE_SECONDS = 15
 
 
 @dataclass(frozen=True)
@@ -53,12 +50,11 @@ class Environment:
         store, repository = self.office.store, self.office.repository.id
         undo = after.status == "failed" and after.target.via != "pipeline" and not after.undoes
         back = rollouts.rollback(await self._all(), after, f"{after.key}-back", after.by) if undo else None
-        await store.rollouts.keep(repository, after, *([back] if back else []))
-        if after.run and after.status != before.status:
-            await store.runs.look_again(after.run)
         if after.status == "good":
-            await store.chores.ask(repository, "share")
             await store.chores.repeat(repository, "drift", self.office.settings.drift_seconds)
+        await store.rollouts.keep(
+            repository, after, *([back] if back else []), news=after.status != before.status
+        )
 
     async def _moved_on(self, rollout: Rollout) -> Rollout:
         try:
@@ -83,7 +79,11 @@ class Environment:
             office.outside.check_allowed(address)
         if target.via == "pipeline":
             return rollout.to("sent", time.time())
-        if not rollout.undoes:
+        if rollout.undoes:
+            there = rollouts.deployed(await self._all())
+            if there is None or there.commit != rollout.undoes:
+                return rollout.to("superseded", time.time())
+        else:
             cargo = await cargo_of(office, rollout.commit, rollout.since, target.name)
             if cargo.superseded or cargo.riders.keys() - set(rollout.accepted):
                 return rollout.to("superseded" if cargo.superseded else "riders", time.time())
@@ -93,13 +93,17 @@ class Environment:
 
     async def _send(self, rollout: Rollout) -> Rollout:
         await self.office.store.rollouts.keep(self.office.repository.id, rollout.to("sending", time.time()))
-        return self._reported(rollout.to("sent", time.time()), await sending.send(self.office, rollout))
+        try:
+            report = await sending.send(self.office, rollout)
+        except Uncertain:
+            report = Report("unknown")
+        return self._reported(rollout.to("sent", time.time()), report)
 
     async def _follow(self, rollout: Rollout) -> Rollout:
         found, now = await sending.look_up(self.office, rollout), time.time()
         if rollout.status == "sending":
             if found is None or found.report.state == "unknown":
-                if now - rollout.at < min(_SETTLE_SECONDS, 3 * self.office.settings.deploy_poll_seconds):
+                if now - rollout.at < min(SETTLE_SECONDS, 3 * self.office.settings.deploy_poll_seconds):
                     return rollout
                 return self._reported(rollout, found.report) if found else await self._send(rollout)
             rollout = rollout.to("sent", now)
@@ -135,7 +139,7 @@ class Environment:
         if not rollout.run:
             return rollout
         state = await self.office.store.ledgers.state(rollout.run)
-        answers = [each.decision.choice for each in state.decisions if each.gate.name == "unknown"]
+        answers = releases.answers(state)
         if state.cancelled:
             return rollout.to(
                 "failed", time.time(), "Nobody could say whether it went out, and its run was cancelled."

@@ -1,5 +1,7 @@
 """The issue that a failed deployment opens, and the run that looks after its rollback."""
 
+from gatecrew.github import marked
+from gatecrew.github.errors import GitHubError, is_refusal
 from gatecrew.pipeline.entries import Export, Started
 from gatecrew.pipeline.intents import Task
 from gatecrew.pipeline.rollouts import Release, Rollout
@@ -28,14 +30,25 @@ async def report(office: Office, rollout: Rollout) -> None:
     body = fill(
         "comments/incident.md", rollout=rollout, back=back, asked_for=asked_for, mention=mention, log=log
     )
-    issue = await office.issue_once(f"incident {rollout.key}", title, body)
-    news = {rollout.key: rollout.model_copy(update={"incident": issue.number})}
+    number = await _filed(office, rollout, title, body)
+    news = {rollout.key: rollout.model_copy(update={"incident": number})}
     if back:
-        run = await _looking_after(office, back, issue.number)
-        news[back.key] = back.model_copy(update={"incident": issue.number, "run": run})
-    await store.rollouts.keep(repository, *news.values())
-    for each in news.values():
-        await store.runs.look_again(each.run)
+        news[back.key] = back.model_copy(
+            update={"incident": number, "run": await _looking_after(office, back, number)}
+        )
+    await store.rollouts.keep(repository, *news.values(), news=True)
+
+
+async def _filed(office: Office, rollout: Rollout, title: str, body: str) -> int:
+    """Where a repository has its issues switched off, it goes on the pull request."""
+    key, place = f"incident {rollout.key}", office.place
+    try:
+        return (await office.issue_once(key, title, body)).number
+    except GitHubError as error:
+        if not is_refusal(error):
+            raise
+    await marked.comment_once(place.api, place.login, rollout.number, key, body)
+    return rollout.number
 
 
 async def _looking_after(office: Office, back: Rollout, number: int) -> str:

@@ -5,20 +5,21 @@ from functools import partial
 from sqlalchemy import Connection
 
 from gatecrew.github import marked
-from gatecrew.pipeline import rollouts
+from gatecrew.pipeline import releases, rollouts
 from gatecrew.pipeline.entries import Export, Started
 from gatecrew.pipeline.intents import Command
 from gatecrew.pipeline.rollouts import Release, Rollout, Target
 from gatecrew.pipeline.state import State
 from gatecrew.render import text
 from gatecrew.service.deciding import not_theirs_to_decide
-from gatecrew.service.deploying.steps import chore_of
 from gatecrew.service.desk import Desk
 from gatecrew.service.office import Office
 from gatecrew.settings.deploy import Deploy
 from gatecrew.stages.library import Library
 from gatecrew.store import rollouts as kept
 from gatecrew.store.inbox import Reply
+
+_RECENT_RUNS = 50
 
 
 async def release(office: Office, state: State) -> None:
@@ -43,9 +44,25 @@ async def release(office: Office, state: State) -> None:
         name=name,
         code=state.code,
         export=Export(commit="none"),
-        release=Release(commit=merge.commit, targets=targets_of(deploy), since=state.code.base),
+        release=Release(
+            commit=merge.commit, targets=targets_of(deploy), since=await _first_base(office, state)
+        ),
     )
     await office.store.ledgers.start(office.repository, started)
+
+
+async def _first_base(office: Office, state: State) -> str:
+    """Of the first merge that could have been deployed. All since then counts, until one has been."""
+    runs = await office.store.runs.merged(office.repository.id, delivers="pull", most=_RECENT_RUNS)
+    earlier = [await office.store.ledgers.state(run.id) for run in runs]
+    return next(
+        (
+            each
+            for each in earlier
+            if releases.deploys(each) and each.code.base_branch == state.code.base_branch
+        ),
+        state,
+    ).code.base
 
 
 def targets_of(deploy: Deploy) -> tuple[Target, ...]:
@@ -76,11 +93,13 @@ async def roll_back(desk: Desk, command: Command) -> Reply | None:
     if refusal := await not_theirs_to_decide(place, None, command.sender, ["rollback"]):
         return desk.say(refusal)
     listed, where = await store.rollouts.of(place.id, name), text.code(targets[name].name)
-    if any(each.status in rollouts.IN_FLIGHT or (each.undoes and not each.ended) for each in listed):
+    if any(each.undoes and not each.ended for each in listed):
+        return desk.say(f"A rollback of {where} is under way already.")
+    if any(each.status in rollouts.IN_FLIGHT for each in listed):
         return desk.say(
             f"A deployment to {where} is under way. If it fails, it is rolled back; if not, say this again."
         )
-    current, key = rollouts.running(listed), f"asked-{command.source.kind}-{command.source.id}"
+    current, key = rollouts.deployed(listed), f"asked-{command.source.kind}-{command.source.id}"
     back = current and rollouts.rollback(
         listed, current.model_copy(update={"target": targets[name]}), key, command.sender
     )
@@ -92,7 +111,7 @@ async def roll_back(desk: Desk, command: Command) -> Reply | None:
     reply = desk.say(
         f"Taking {where} back to {back.commit[:7]}, from #{back.number}. An issue will follow it."
     )
-    await store.chores.ask(place.id, chore_of(back.target), partial(_begun, desk, back, reply))
+    await store.chores.ask(place.id, kept.chore_of(name), partial(_begun, desk, back, reply))
     return reply
 
 

@@ -30,10 +30,11 @@ async def cargo_of(office: Office, commit: str, since: str, environment: str) ->
     good = rollouts.running(earlier)
     await site.have(last := good.commit if good else since)
     riders, others, approved_to = {}, [], ""
+    anywhere = await store.rollouts.of(office.repository.id)
     for sha, subject in await first_parents(site.mirror, last, commit):
         if approved_to and sha != approved_to:
             continue
-        approved_to, number = await _approved(office, sha, earlier)
+        approved_to, number = await _approved(office, sha, anywhere)
         if approved_to and sha != commit:
             others.append(number)
         elif not approved_to and not await _only_shared_files(office, sha):

@@ -31,7 +31,7 @@ async def watch(office: Office, run: Run) -> None:
         return
     if step is None:
         if state.cancelled:  # an environment may be waiting for this run's answer
-            await office.store.chores.ask(office.repository.id, chore_of(target))
+            await office.store.chores.ask(office.repository.id, rollouts.chore_of(target.name))
         return
     try:
         surveys = step.stage.effect == "riders"
@@ -44,10 +44,6 @@ async def watch(office: Office, run: Run) -> None:
         entry = Failure(step=step.id, message=str(problem))
     if entry:
         await end_step(ledgers, run.id, entry)
-
-
-def chore_of(target: Target) -> str:
-    return f"deploy/{target.name.lower()}"
 
 
 async def _survey(office: Office, step: Step, release: Release, target: Target) -> Result:
@@ -89,43 +85,46 @@ async def _deploy(
         and (last.status in _TO_BE_MADE_AGAIN or (last.undoes and last.status == "failed"))
     )
     if last is None or (again and (last.step or retried)):
-        rollout = _next(run, state, step, target, last, len(mine))
-        await store.chores.ask(
-            repository, chore_of(target), partial(rollouts.keep, repository=repository, rollout=rollout)
-        )
-        return None
-    if last.status == "unknown" and last.answers < sum(
-        each.gate.name == "unknown" for each in state.decisions
-    ):
-        await store.chores.ask(repository, chore_of(target))
+        return await _hand_over(office, run, state, step, target, mine)
+    if last.status == "unknown" and last.answers < len(releases.answers(state)):
+        await store.chores.ask(repository, rollouts.chore_of(target.name))
         return None
     return _ending(state, step, last)
 
 
-def _next(run: Run, state: State, step: Step, target: Target, last: Rollout | None, count: int) -> Rollout:
-    release, survey = state.started.release, releases.cleared(state)
+async def _hand_over(
+    office: Office, run: Run, state: State, step: Step, target: Target, mine: list[Rollout]
+) -> Result | Failure | None:
+    """Gives a result only if it is not to be sent after all."""
+    release, repository = state.started.release, office.repository.id
     assert release
+    key = f"{run.id}-{target.name.lower()}-{len(mine) + 1}"
     fresh = {
-        "key": f"{run.id}-{target.name.lower()}-{count + 1}",
+        "key": key,
         "target": target,
         "run": run.id,
         "step": step.id,
+        "answers": len(releases.answers(state)),
     }
-    if last and last.undoes:
-        kept = last.model_dump(include={"commit", "number", "by", "undoes", "incident"})
-        return Rollout.model_validate({**fresh, **kept})
-    if survey is None or release.rollback:
-        raise Problem(f"Nobody has approved the deployment to {target.name}.")
-    origin = {
-        "commit": release.commit,
-        "number": state.started.number,
-        "by": state.started.by,
-        "since": release.since,
-    }
-    answers = sum(each.gate.name == "unknown" for each in state.decisions)
-    return Rollout.model_validate(
-        {**fresh, **origin, "accepted": survey.result.lists.get("riders", ()), "answers": answers}
-    )
+    if release.rollback:
+        origin = mine[-1].model_dump(include={"commit", "number", "by", "undoes", "incident"})
+        rollout = Rollout.model_validate({**fresh, **origin})
+    else:
+        origin = {
+            "commit": release.commit,
+            "number": state.started.number,
+            "by": state.started.by,
+            "since": release.since,
+        }
+        rollout, survey = Rollout.model_validate({**fresh, **origin}), releases.cleared(state)
+        if survey is None:
+            found = releases.survey_of(state)
+            superseded = found and "superseded" in found.result.flags
+            return _ending(state, step, rollout.to("superseded" if superseded else "dropped", 0))
+        rollout = rollout.model_copy(update={"accepted": survey.result.lists.get("riders", ())})
+    kept = partial(rollouts.keep, repository=repository, rollout=rollout)
+    await office.store.chores.ask(repository, rollouts.chore_of(target.name), kept)
+    return None
 
 
 def _ending(state: State, step: Step, rollout: Rollout) -> Result | Failure | None:

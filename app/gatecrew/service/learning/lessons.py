@@ -11,9 +11,7 @@ from gatecrew.service.desk import DONE, Desk
 from gatecrew.store.inbox import Reply
 
 MOST_LESSONS, LONGEST_LESSON = 200, 1000
-_PLACED = re.compile(
-    r"(?:(?:in|for) +)?`?([\w./-]+?)/?`?(?::\s+|(?<=/)\s+|(?<=/`)\s+)(.+)", re.DOTALL | re.IGNORECASE
-)
+_PLACED = re.compile(r"(?:(?:in|for) +)?(`?)([\w./-]+)`?:\s+(.+)", re.DOTALL | re.IGNORECASE)
 
 
 async def remember(desk: Desk, command: Command) -> Reply:
@@ -46,24 +44,24 @@ async def remember(desk: Desk, command: Command) -> Reply:
 
 
 async def _placed(desk: Desk, said: str) -> tuple[str | None, str]:
-    """Its folder and its words. A first word that is no folder is only a word, unless it has a slash."""
+    """Its folder and its words. A first word that is no folder is only a word, unless it looks like one."""
     found = _PLACED.fullmatch(said)
     if found is None:
         return "", said
-    site, folder = (await desk.place()).site, posixpath.normpath(found[1]).strip("/")
+    site, folder = (await desk.place()).site, posixpath.normpath(found[2]).strip("/")
     if await site.mirror.files(await site.tip(site.default_branch), folder):
-        return folder, found[2].strip()
-    return (None, folder) if "/" in said[: found.start(2)] else ("", said)
+        return folder, found[3].strip()
+    return (None, folder) if found[1] or found[2].endswith("/") else ("", said)
 
 
 async def forget(desk: Desk, command: Command) -> Reply:
     memory, named = (
         desk.store.memory,
-        re.fullmatch(r"(?:lesson +)?#?(\d{1,9})\.?", command.text.strip("` "), re.IGNORECASE),
+        re.match(r"(?:lesson +)?#?(\d{1,9})\b(?!\W*(?:and +)?#?\d)", command.text.strip("` "), re.IGNORECASE),
     )
     if not named or int(named[1]) not in [
         lesson.number for lesson in await memory.lessons(desk.repository.id)
     ]:
-        return desk.say("There is no such lesson. `/remember` alone lists them, with their numbers.")
+        return desk.say("Give the number of one lesson that I have. `/remember` alone lists them.")
     await memory.forget(desk.repository.id, int(named[1]), desk.settles(DONE))
     return DONE

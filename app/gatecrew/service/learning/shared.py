@@ -3,13 +3,15 @@
 from datetime import UTC, datetime
 
 from gatecrew.pipeline.names import BRANCH_PREFIX
+from gatecrew.pipeline.state import State
 from gatecrew.render.markdown import fill
-from gatecrew.render.shared_files import FILES, FOLDER, GUIDE, refreshed
+from gatecrew.render.shared_files import BOARD, FILES, FOLDER, GUIDE, has, refreshed
 from gatecrew.service.office import Office
+from gatecrew.workspace.merging import authors
 
 BRANCH = f"{BRANCH_PREFIX}shared-state"
 _TITLE = "Bring the shared files up to date"
-_RECENT_RUNS = 50
+_RECENT_RUNS = 200
 
 
 def is_shared(path: str) -> bool:
@@ -23,29 +25,42 @@ async def share(office: Office) -> None:
     if not await site.mirror.files(tip, FOLDER):
         return
     head, pulls = await site.commit_at(f"refs/heads/{BRANCH}"), await api.pulls_for_branch(BRANCH)
-    # Whatever is on the branch and has not been merged or turned down, a person's commit too, is built on.
-    start = (
-        head if head and not any(pull.state != "open" and pull.head_sha == head for pull in pulls) else tip
-    )
-    runs = [
-        run
-        for run in await store.runs.merged(office.repository.id, most=_RECENT_RUNS)
-        if run.delivers == "pull"
-    ]
-    states = [await store.ledgers.state(run.id) for run in runs]
+    pending = head and not any(pull.state != "open" and pull.head_sha == head for pull in pulls)
+    # A person's commit on the branch is built on. Otherwise it is made afresh, so that it cannot conflict.
+    start = head if head and pending and await authors(site.mirror, tip, head) - {site.author.name} else tip
     there = await site.mirror.read_many(start, FILES)
     old = {path: data.decode(errors="surrogateescape") for path, data in there.items()}
-    new = refreshed(old, states, await store.rollouts.of(office.repository.id))
+    rollouts = await store.rollouts.of(office.repository.id)
+    new = refreshed(old, await _not_yet_in(office, tip), rollouts, public=site.public)
     listed = await site.mirror.entries(start)
     changed = {
         path: text.encode(errors="surrogateescape")
         for path, text in new.items()
-        if text != old.get(path) and (path in there or path not in listed)
+        if path in there or path not in listed
     }
-    commit = start
+    commit = head if pending else None
     if changed:
         tree = await site.mirror.with_files(start, changed)
-        commit = await site.mirror.commit(tree, [start], _TITLE, site.author, datetime.now(UTC))
-        await site.mirror.push(await site.remote(), commit, BRANCH, head)
-    if not any(pull.state == "open" for pull in pulls) and not await site.mirror.is_ancestor(commit, tip):
+        if commit is None or tree != await site.mirror.tree_of(commit):
+            commit = await site.mirror.commit(tree, [start], _TITLE, site.author, datetime.now(UTC))
+            await site.mirror.push(await site.remote(), commit, BRANCH, head)
+    if (
+        commit
+        and not any(pull.state == "open" for pull in pulls)
+        and not await site.mirror.is_ancestor(commit, tip)
+    ):
         await api.create_pull(BRANCH, site.default_branch, _TITLE, fill("comments/shared.md"), draft=False)
+
+
+async def _not_yet_in(office: Office, tip: str) -> list[State]:
+    """Once a run has been seen on the default branch's board, it stays out, even if people prune that."""
+    store, board = office.store, await office.place.site.mirror.read_many(tip, [BOARD])
+    states = []
+    for run in await store.runs.merged(office.repository.id, delivers="pull", most=_RECENT_RUNS):
+        if "shared" not in await store.runs.published(run.id):
+            state = await store.ledgers.state(run.id)
+            if has(board.get(BOARD, b"").decode(errors="replace"), state):
+                await store.runs.note_published(run.id, "shared", "yes")
+            else:
+                states.append(state)
+    return states
