@@ -42,6 +42,7 @@ class Server:
             "private_key_file": folder / "app.pem",
             "webhook_secret": github.webhook_secret,
             "github_api_url": github.api_url,
+            "accounts": "*",
             "data_dir": self.data,
             "write_interval": 1 / SPEED,
             "model_retry_seconds": 0,

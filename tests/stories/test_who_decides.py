@@ -2,6 +2,8 @@
 
 import threading
 
+import pytest
+
 from gatecrew.simulator.model import stall
 from tests.stories.server import eventually
 from tests.stories.story import FIX, VERDICT
@@ -274,3 +276,17 @@ def test_only_a_command_as_people_type_it_is_one(story):
     assert len(story.comments("reply")) == 3
     assert not story.crew.of("build")
     assert story.say("\ufeff  /Approve. \r\nlooks good") == "+1"
+
+
+@pytest.mark.slow
+def test_a_strangers_installation_spends_nothing(own_story):
+    story = own_story(accounts="")
+    issue = story.label()
+    eventually(lambda: "GATECREW_ACCOUNTS" in story.server.log)
+    assert (story.crew.turns, issue.replies) == ([], [])
+
+    story.repo = story.github.create_repository("Operator/shop", {"README.md": "Ours.\n"})
+    story.maintainer = story.repo.person("maintainer", "write")
+    story.label()
+
+    eventually(lambda: story.crew.turns)

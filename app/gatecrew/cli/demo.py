@@ -100,6 +100,7 @@ async def _play(github: Simulator, folder: Path, console: Console, scripted: boo
         webhook_secret=SecretStr(github.webhook_secret),
         github_api_url=github.api_url,
         write_interval=1 / _SPEED,
+        accounts="acme",
     )
     repo = github.create_repository("acme/shop", sample()["files"])
     repo.protect(required_checks=[VERDICT], pinned=True)

@@ -114,13 +114,12 @@ async def _run(task: Task, folder: Path, workflow: str, no_sandbox: bool, consol
         store = Store.of(database)
         crew = Crew(store.ledgers, store.runs, store.memory, player, BudgetSettings.load())
 
-        async def taken(branch: str) -> bool:
-            return bool(await crew.runs.about(repository.id, branch=branch))
-
         numbers = (
             export.number_of(name.partition("/")[2]) for name in await site.heads(export.branch_of("*"))
         )
-        name = await starting.fresh_name(site, footing, max(numbers, default=0) + 1, task.title, taken)
+        name = await starting.fresh_name(
+            site, footing, max(numbers, default=0) + 1, task.title, store.runs, repository.id
+        )
         started = Started(
             task=task, workflow=chosen, by=task.author, name=name, code=footing.code, export=footing.export
         )

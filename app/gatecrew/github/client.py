@@ -11,7 +11,7 @@ from githubkit.auth.app import AppAuth
 
 from gatecrew.github.api import RepositoryApi
 from gatecrew.github.errors import Gone
-from gatecrew.github.models import Delivery, Identity
+from gatecrew.github.models import App, Delivery, Identity
 from gatecrew.github.owner_files import OwnerFiles
 from gatecrew.github.pacing import Pacer
 from gatecrew.github.session import Session, parsed, segment
@@ -47,14 +47,19 @@ class GitHubApp:
 
     async def identity(self) -> Identity:
         if self._identity is None:
-            slug = parsed(str, await self._as_app.send(Call("GET", "/app")), "slug")
+            app = await self._as_app.fetch(App, Call("GET", "/app"))
+            slug = app.slug
             login = f"{slug}[bot]"
             user = parsed(int, await self._public(Call("GET", f"/users/{segment(login)}")), "id")
             host = httpx.URL(self._settings.github_api_url).host.removeprefix("api.")
             self._identity = Identity(
-                slug=slug, login=login, id=user, email=f"{user}+{login}@users.noreply.{host}"
+                slug=slug, owner=app.owner, login=login, id=user, email=f"{user}+{login}@users.noreply.{host}"
             )
         return self._identity
+
+    async def serves(self, repository: Repository) -> bool:
+        self.repository(repository)  # its token lets the App read its own profile
+        return self._settings.serves(repository.full_name.partition("/")[0], (await self.identity()).owner)
 
     async def deliveries(self, since: float) -> list[Delivery]:
         """Newest first, as far back as GitHub keeps them."""

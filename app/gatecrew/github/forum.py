@@ -85,6 +85,9 @@ class GitHubForum(Forum):
         threads = [thread for thread in await self._api.threads(pull) if not thread.resolved]
         return sum(any(not comment.is_bot for comment in thread.comments) for thread in threads)
 
+    async def had_pull(self, branch: str) -> bool:
+        return bool(await self._api.pulls_for_branch(branch))
+
     async def issues(self) -> Mapping[int, str]:
         return {issue.number: _line(issue) for issue in await self._api.recent_issues(_RECENT_ISSUES)}
 

@@ -24,10 +24,15 @@ class Reply(BaseModel):
     model_config = ConfigDict(frozen=True, validate_by_name=True)
 
 
-class Identity(Reply):
+class App(Reply):
+    slug: str
+    owner: str = Field(default="", validation_alias=AliasPath("owner", "login"))
+    """Empty where an enterprise owns it."""
+
+
+class Identity(App):
     """The App as an author. `id` is its bot user's, not the App's."""
 
-    slug: str
     login: str
     id: int
     email: str

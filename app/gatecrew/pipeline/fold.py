@@ -190,7 +190,7 @@ def _withdrawn(state: State) -> State:
         return state
     if state.bookmark:
         return replace(state, bookmark=replace(state.bookmark, cursor=gate, gate=None))
-    return enter(replace(state, queued=tuple(each for each in state.queued if each.by)), gate)
+    return enter(replace(state, queued=state.queued_by_people), gate)
 
 
 def _abandoned(state: State) -> State:

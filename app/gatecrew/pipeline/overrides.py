@@ -66,7 +66,7 @@ def overridden(state: State, entry: Overridden) -> State:
             merging="",
             asked=(),
             answers=(),
-            queued=tuple(each for each in state.queued if each.by),
+            queued=state.queued_by_people,
         )
         if state.bookmark:
             state = replace(state, bookmark=replace(state.bookmark, gate=None))

@@ -33,9 +33,10 @@ def pushed(state: State, entry: Pushed) -> State:
     clean = entry.updates == known
     if clean:
         state = replace(state, forebears={**state.forebears, entry.code: state.line_of(known)})
-    # What the host had asked for was about the old head and base.
-    queued, asked = (tuple(each for each in requests if each.by) for requests in (state.queued, state.asked))
-    state = replace(state, code=entry.code, shipment=None, merging="", queued=queued, asked=asked)
+    asked = tuple(each for each in state.asked if each.by)
+    state = replace(
+        state, code=entry.code, shipment=None, merging="", queued=state.queued_by_people, asked=asked
+    )
     if state.theirs:
         state = replace(state, terms=None, admitted=state.admitted and clean, cancelled=None, holdup=None)
     if clean and not unpushed and state.cursor >= state.workflow.first_check:

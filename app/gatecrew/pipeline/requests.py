@@ -22,11 +22,7 @@ def requested(state: State, entry: Requested) -> State:
 def taken_up(state: State) -> State:
     """A host's gate that opens while a request waits is still shown. Only a new request answers it."""
     stuck = state.gate and not state.gate.kind.in_workflows
-    return (
-        next_round(state)
-        if any(each.by for each in state.queued) and not (stuck or must_wait(state))
-        else state
-    )
+    return next_round(state) if state.queued_by_people and not (stuck or must_wait(state)) else state
 
 
 def must_wait(state: State) -> bool:

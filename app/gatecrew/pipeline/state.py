@@ -266,6 +266,11 @@ class State:
             return ""
         return self.terms.exempt if self.terms.exempt and not self.requested else self.terms.waits
 
+    @property
+    def queued_by_people(self) -> tuple[Requested, ...]:
+        """What the host asked for was about one head and base, and does not outlast them."""
+        return tuple(each for each in self.queued if each.by)
+
     def line_of(self, code: Code) -> tuple[Code, ...]:
         """The code whose reviews and decisions hold for this."""
         return (code, *self.forebears.get(code, ()))

@@ -150,11 +150,8 @@ class Family:
             await self.ledgers.spawn(run.repository, started, code, step.id, key)
 
     async def _on_its_own_branch(self, started: Started, footing: starting.Footing, key: str) -> Started:
-        async def taken(branch: str) -> bool:
-            return bool(await self.runs.about(self.root.repository.id, branch=branch))
-
         number = started.tickets[0].issue
-        name = await starting.fresh_name(self.site, footing, number, key, taken)
+        name = await starting.fresh_name(self.site, footing, number, key, self.runs, self.root.repository.id)
         return started.model_copy(
             update={"number": number, "name": name, "code": footing.code, "export": footing.export}
         )

@@ -1,6 +1,5 @@
 """How a run begins: on a new branch, or on one whose ledger is lost."""
 
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from itertools import count
 from typing import Self
@@ -11,6 +10,7 @@ from gatecrew.pipeline.workflows import Workflow
 from gatecrew.runner.site import Site
 from gatecrew.settings.repository import RepositorySettings
 from gatecrew.stages.library import Library
+from gatecrew.store.runs import Runs
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,9 @@ class Footing:
 
 
 async def fresh_name(
-    site: Site, footing: Footing, number: int, title: str, taken: Callable[[str], Awaitable[bool]]
+    site: Site, footing: Footing, number: int, title: str, runs: Runs, repository: int
 ) -> str:
-    """One that no branch, folder or earlier run has."""
+    """One that no branch, folder, earlier run or pull request has."""
     first = export.run_name(number, title)
     branches = await site.heads(f"{export.branch_of(first)}*")
     names = (first if attempt == 1 else f"{first}-{attempt}" for attempt in count(1))
@@ -49,7 +49,10 @@ async def fresh_name(
         branch = export.branch_of(name)
         folder = export.folder_of(name, footing.export)
         if not (
-            branch in branches or await site.mirror.files(footing.code.base, folder) or await taken(branch)
+            branch in branches
+            or await site.mirror.files(footing.code.base, folder)
+            or await runs.about(repository, branch=branch)
+            or await site.forum.had_pull(branch)
         ):
             return name
 

@@ -31,7 +31,6 @@ async def changed(desk: Desk, news: Changed) -> None:
     unknown = news.is_pull and all(run.pull != news.number for run in runs)
     if not (runs or unknown):
         return
-    desk.places.app.repository(repository)
     if news.sender == (await desk.places.app.identity()).login:
         # The App's own doings are in its ledgers already, but for its housekeeping pull requests.
         runs = [run for run in runs if run.delivers == "checks"]

@@ -66,22 +66,17 @@ class Intake:
         intent, reply = letter.intent, None
         if isinstance(intent, Removed):
             await self._removed(intent)
+        elif letter.repository and not await self.places.app.serves(letter.repository):
+            log.warning(
+                "ignored: GATECREW_ACCOUNTS does not name its owner", repository=letter.repository.full_name
+            )
+            for run in await self.store.runs.live(letter.repository.id):
+                await cancel(
+                    run, self.store.ledgers, Cancelled(reason="This server does not serve its owner")
+                )
         elif letter.repository:
-            desk = Desk(letter, letter.repository, self.places, self.store)
             await self.store.runs.relocate(letter.repository)
-            match intent:
-                case Start():
-                    reply = await labels.labelled(desk, intent)
-                case Unlabelled():
-                    await labels.unlabelled(desk, intent)
-                case Command():
-                    reply = await commanded(desk, intent)
-                case Clicked():
-                    reply = await clicked(desk, intent)
-                case Changed():
-                    await changed(desk, intent)
-                case Queued():
-                    await pulls.queued(desk, intent)
+            reply = await _carry_out(Desk(letter, letter.repository, self.places, self.store))
         await self.inbox.handled(letter, reply)
 
     async def _removed(self, removed: Removed) -> None:
@@ -103,6 +98,23 @@ class Intake:
                 number = reply.number if isinstance(intent, Clicked) else intent.number
                 await marked.comment_once(api, login, number, key, reply.text or "Done.")
         await self.inbox.finish(letter, "reply")
+
+
+async def _carry_out(desk: Desk) -> Reply | None:
+    match intent := desk.letter.intent:
+        case Start():
+            return await labels.labelled(desk, intent)
+        case Command():
+            return await commanded(desk, intent)
+        case Clicked():
+            return await clicked(desk, intent)
+        case Unlabelled():
+            await labels.unlabelled(desk, intent)
+        case Changed():
+            await changed(desk, intent)
+        case Queued():
+            await pulls.queued(desk, intent)
+    return None
 
 
 def _worth_another_try(letter: Letter, error: Exception) -> bool:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import partial
 from typing import Self
 
 from gatecrew.github.watch import cancel
@@ -142,7 +141,7 @@ async def begin(desk: Desk, wish: Wish, reply: Reply | None = None, workflow: Wo
         by=wish.by,
         number=wish.number,
         name=await starting.fresh_name(
-            place.site, footing, wish.number, wish.task.title, partial(_taken, desk)
+            place.site, footing, wish.number, wish.task.title, desk.runs, place.id
         ),
         code=footing.code,
         flags=tuple(flag for flag, holds in known.items() if holds),
@@ -151,9 +150,3 @@ async def begin(desk: Desk, wish: Wish, reply: Reply | None = None, workflow: Wo
         asked_at=wish.at,
     )
     await desk.ledgers.start(desk.repository, started, alongside=desk.settles(reply))
-
-
-async def _taken(desk: Desk, branch: str) -> bool:
-    return bool(
-        await desk.runs.about(desk.repository.id, branch=branch) or await desk.api.pulls_for_branch(branch)
-    )

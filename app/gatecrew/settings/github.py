@@ -15,6 +15,12 @@ class GitHubSettings(FromEnvironment):
     """On GitHub Enterprise Server, `https://HOST/api/v3`."""
     write_interval: float = Field(default=1, ge=0, allow_inf_nan=False)
     """Seconds between writes. Below 1, for a server without GitHub's limits, ours rise to match."""
+    accounts: str = ""
+    """Whose repositories it serves, apart by commas; `*` for anyone's. By default, the App's owner's."""
+
+    def serves(self, account: str, owner: str) -> bool:
+        named = (self.accounts or owner).casefold().replace(",", " ").replace("@", "").split()
+        return "*" in named or account.casefold() in named
 
     @property
     def graphql_url(self) -> str:

@@ -39,6 +39,9 @@ class Forum:
         """Those in which a person has written."""
         return 0
 
+    async def had_pull(self, branch: str) -> bool:
+        return False
+
     async def issues(self) -> Mapping[int, str]:
         """A line on each recent issue."""
         return {}

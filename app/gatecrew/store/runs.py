@@ -83,11 +83,11 @@ class Runs:
             _runs.repository_id == repository, _runs.number == number, _runs.aside, _runs.live
         )
 
-    async def live(self, repository: int, delivers: str, base: str = "") -> list[Run]:
-        on_base = [_runs.base == base] if base else []
-        return await self._where(
-            _runs.repository_id == repository, _runs.live, _runs.delivers == delivers, *on_base
-        )
+    async def live(self, repository: int, delivers: str = "", base: str = "") -> list[Run]:
+        wanted = [
+            column == value for column, value in ((_runs.delivers, delivers), (_runs.base, base)) if value
+        ]
+        return await self._where(_runs.repository_id == repository, _runs.live, *wanted)
 
     async def merged(
         self, repository: int, commit: str = "", delivers: str = "", most: int | None = None

@@ -44,15 +44,14 @@ async def learn(office: Office) -> None:
     body = fill("comments/pattern.md", pattern=pattern)
     issue = await office.issue_once(f"pattern {pattern.topic}", pattern.title, body)
 
-    async def taken(branch: str) -> bool:
-        return bool(await store.runs.about(repository, branch=branch))
-
     started = Started(
         task=Task(title=pattern.title, body=body, author=office.place.login),
         workflow=footing.library.workflow("learn"),
         by="",
         number=issue.number,
-        name=await starting.fresh_name(office.place.site, footing, issue.number, pattern.title, taken),
+        name=await starting.fresh_name(
+            office.place.site, footing, issue.number, pattern.title, store.runs, repository
+        ),
         code=footing.code,
         flags=(OWN_IDEA,),
         export=footing.export,
