@@ -192,7 +192,7 @@ def test_retry_adopts_the_branch_when_the_database_is_lost(own_story):
     assert [len(story.crew.of(task)) for task in ("brief", "spec", "build", "review")] == [1, 1, 4, 8]
     assert not [turn for turn in story.crew.turns if "EDITED" in turn.prompt]
     assert_nothing_is_doubled(story, gates=4, commits=2)
-    assert (parts_on_record(story)["spec"], parts_on_record(story)["evidence"]) == (1, 3)
+    assert (parts_on_record(story)["spec"], parts_on_record(story)["evidence"]) == (1, 2)
     story.maintainer.merge(pull)
 
 

@@ -141,7 +141,11 @@ def test_with_evidence_from_ci_the_round_is_pushed_and_the_check_waits(story):
     assert (waiting.conclusion, waiting.title) == (None, "Waiting for CI")
     assert not story.comments("gate")
 
-    repo.report_check(story.pull, "test", "failure")
+    repo.report_check(story.pull, "test", None, workflow="slow.yml")
+    repo.report_check(story.pull, "test", "success")
+    story.settle()
+    assert not story.comments("gate")
+    repo.report_check(story.pull, "test", "failure", workflow="slow.yml")
     eventually(lambda: "NOTES.md" in repo.files(story.pull) and story.pull.check("gatecrew/evidence"))
     assert "CI failed: test" in story.crew.of("build")[-1].prompt
     repo.report_check(story.pull, "test", "skipped")

@@ -186,7 +186,7 @@ def test_long_output_and_eighty_annotations_are_cut_to_fit_and_none_is_lost_or_d
 
     summary = story.until("failure", "gatecrew/evidence").summary
     assert "test_it" in summary
-    assert "cut" in summary.lower()
+    assert "characters left out" in summary
 
 
 @pytest.mark.slow

@@ -196,4 +196,4 @@ def test_two_repositories_at_once_see_nothing_of_each_other(story):
     seen = [{name for name in issues if name in str(turn.request)} for turn in story.crew.turns]
     assert all(len(names) == 1 for names in seen)
     ran = [turn.results[-1] for turn in story.crew.of("build") if turn.step == 2]
-    assert sorted(result.count("ALPHA") - result.count("OMEGA") for result in ran) == [-1, 1]
+    assert sorted(result.count("ALPHA") - result.count("OMEGA") for result in ran) == [-2, 2]

@@ -92,7 +92,7 @@ def storable(evidence: Evidence, values: Sequence[str] = ()) -> Evidence:
         if not isinstance(value, str) or key in ("verdict", "level"):
             return value
         text = value.encode(errors="backslashreplace").decode().replace("\0", "\\0")
-        text = secrets.redact(text, [*values, *secrets.in_text(text)])
+        text = secrets.redact(text, values)
         return cut(text, _LONGEST_TEXT.get(key, _LONGEST_OTHER_TEXT))
 
     return Evidence.model_validate(cleaned(fields, ""))

@@ -27,14 +27,18 @@ _STAMP = re.compile(r"^\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
 
 
 async def latest_checks(api: RepositoryApi, commit: str) -> dict[str, CheckRun]:
-    return {check.name: check for check in await api.check_runs(commit, ours=False)}
+    """By name. Jobs of two workflows can share one, and then the worse of them counts."""
+    latest = {(check.suite, check.name): check for check in await api.check_runs(commit, ours=False)}
+    return {check.name: check for check in sorted(latest.values(), key=_badness)}
+
+
+def _badness(check: CheckRun) -> tuple[bool, bool, int]:
+    return check.conclusion in FAILED, check.conclusion is None, check.id
 
 
 async def logs_of(api: RepositoryApi, failed: Sequence[CheckRun]) -> str:
     logs = [(check.name, await _log(api, check)) for check in failed[:_MOST_LOGS]]
-    return fill(
-        "ledger/ci.md", logs=[(name, secrets.redact(log, secrets.in_text(log))) for name, log in logs]
-    )
+    return fill("ledger/ci.md", logs=[(name, secrets.redact(log)) for name, log in logs])
 
 
 async def _log(api: RepositoryApi, check: CheckRun) -> str:

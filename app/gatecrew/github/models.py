@@ -179,6 +179,7 @@ class CheckRun(Reply):
     id: int
     name: str
     app_id: int = Field(default=0, validation_alias=AliasPath("app", "id"))
+    suite: int = Field(default=0, validation_alias=AliasPath("check_suite", "id"))
     app_slug: Text = Field(default="", validation_alias=AliasPath("app", "slug"))
     external_id: Text = ""
     status: str

@@ -18,6 +18,7 @@ from gatecrew.render.markdown import fill
 from gatecrew.render.words import cost, review_headline
 
 _SIGNS = {"success": "✅", "failure": "❌", "action_required": "⚠️", None: "⏳"}
+_DOING = {"ci": "waiting for CI", "groups": "waiting for the tasks"}
 _DECIDED = {
     "approve": "approved",
     "manual": "chose a manual release",
@@ -39,18 +40,13 @@ def headline(check: str, standing: Standing) -> str:
 
 
 def check_lines(state: State) -> text.Safe:
-    """Reviews with nothing to say share a line."""
-    found = standings(state, state.code)
-    clean = [name for name, standing in found.items() if standing.outcome == "pass"]
-    lines = [
-        (_SIGNS[each.conclusion], name, headline(name, each))
-        for name, each in found.items()
-        if name not in clean
-    ]
-    return fill(
-        "comments/checks.md",
-        lines=[*lines, *([(_SIGNS["success"], ", ".join(clean), "PASS")] if clean else [])],
-    )
+    """Checks that say the same share a line."""
+    sharing: dict[tuple[str, str], list[str]] = {}
+    for name, each in standings(state, state.code).items():
+        sign = _SIGNS["action_required" if each.override else each.conclusion]
+        sharing.setdefault((sign, headline(name, each)), []).append(name)
+    lines = [(sign, ", ".join(checks), words) for (sign, words), checks in sharing.items()]
+    return fill("comments/checks.md", lines=lines)
 
 
 def _fill(template: str, state: State, **values: object) -> text.Safe:
@@ -75,7 +71,13 @@ def status(
 ) -> text.Safe:
     """No model's words about the code are here, so nothing withheld can be."""
     steps = next_steps(state)
-    doing = steps[0].stage.name if steps else "pushing" if state.shipment else "starting"
+    doing = (
+        _DOING.get(steps[0].stage.name, steps[0].stage.name)
+        if steps
+        else "pushing"
+        if state.shipment
+        else "starting"
+    )
     if steps and steps[0].round:
         doing += f", round {steps[0].round}"
     if steps and (target := next_target(state)):

@@ -120,7 +120,7 @@ async def end_step(ledgers: Ledgers, run: str, entry: Result | Failure, code: Pa
 
 def _failure(step: Step, problem: Problem) -> Failure:
     over_budget = isinstance(problem, OverBudget)
-    message = secrets.redact(str(problem), secrets.in_text(str(problem)))
+    message = secrets.redact(str(problem))
     if not over_budget:
         message = f"The {step.stage.name} stage could not finish. {message}"
     return Failure(step=step.id, message=message[:4000], over_budget=over_budget)

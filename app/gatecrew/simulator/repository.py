@@ -71,6 +71,7 @@ class Repository(Repo):
         conclusion: checks.Conclusion | None,
         app: str = _ACTIONS,
         *,
+        workflow: str = "",
         log: str = "",
         summary: str = "",
         text: str | None = None,
@@ -82,7 +83,7 @@ class Repository(Repo):
             other = self.world.register(app, {"checks": "write"})
             output = checks.Output(title=name, summary=summary, text=text) if summary or text else None
             change = checks.Change(status="in_progress", conclusion=conclusion, output=output)
-            run = checks.create(self, other, name, self.sha(ref), change)
+            run = checks.create(self, other, name, self.sha(ref), change, workflow)
             if app == _ACTIONS:
                 # Actions starts a log with a byte order mark, and each line with the time.
                 now = datetime.fromtimestamp(run.created_at, UTC).strftime("%Y-%m-%dT%H:%M:%S.%f0Z")

@@ -34,7 +34,7 @@ async def without_secrets(job: Job, said: Any, *trees: str) -> Any:
         match value:
             case str():
                 # No longer than it was, so that it still fits its field.
-                return secrets.redact(value, [*known, *secrets.in_text(value)])[: len(value)]
+                return secrets.redact(value, known)[: len(value)]
             case dict():
                 return {key: clean(inner) for key, inner in value.items()}
             case list():

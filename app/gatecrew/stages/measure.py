@@ -108,7 +108,7 @@ async def _red(job: Job) -> Result:
         "ledger/red.md",
         headline=headline,
         failures=trial.failures[:3],
-        diff=secrets.redact(diff, secrets.in_text(diff)),
+        diff=secrets.redact(diff),
     )
     return Result(
         step=job.step.id,

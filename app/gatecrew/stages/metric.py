@@ -107,4 +107,4 @@ async def _run(job: Job, goal: Goal) -> tuple[float | None, str]:
             return None, "set-up failed"
         ran = await suite.command(worktree, goal.eval, with_services=True)
     read = await asyncio.to_thread(scans.read_number, ran, pattern=goal.pattern)
-    return read.value, secrets.redact(read.summary, secrets.in_text(read.summary))
+    return read.value, secrets.redact(read.summary)

@@ -4,7 +4,7 @@ from pathspec import GitIgnoreSpec
 
 from gatecrew.pipeline.entries import Result
 from gatecrew.pipeline.releases import DEPLOYS
-from gatecrew.pipeline.standings import overrides
+from gatecrew.pipeline.standings import standings
 from gatecrew.render.markdown import fill
 from gatecrew.stages.job import Job
 
@@ -46,7 +46,11 @@ async def readiness(job: Job) -> Result:
         added=sum(change.added for change in changes),
         removed=sum(change.removed for change in changes),
         risky=any(flag.endswith(".risky") for flag in state.flags),
-        overridden={check: each.entry.by for check, each in overrides(state, state.code).items()},
+        overridden={
+            check: each.override.entry.by
+            for check, each in standings(state, state.code).items()
+            if each.override
+        },
         approved={
             each.gate.name: each.decision.by
             for each in state.decisions

@@ -1,10 +1,8 @@
 """A change as reviewers read it: the whole diff in parts, and the names of what it leaves out."""
 
-import asyncio
 import re
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 
 from gatecrew.evidence.paths import is_code
 from gatecrew.pipeline.value import Problem
@@ -15,6 +13,7 @@ from gatecrew.stages.skipping import skipped
 from gatecrew.workspace.disk import in_thread
 from gatecrew.workspace.mirror import Mirror
 from gatecrew.workspace.objects import EXECUTABLE, LINK, SUBMODULE
+from gatecrew.workspace.once import Once
 from gatecrew.workspace.patches import Pair, Side, batches, pairs, patches
 
 __all__ = ["MOST_PARTS", "Part", "Reading", "TooLarge", "read_change"]
@@ -37,17 +36,7 @@ class Reading:
     """Each as "path (reason)"."""
 
 
-@dataclass
-class _Shared:
-    """With a lock and not a task, so that the work stops when all who wait for it are cancelled."""
-
-    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
-    answer: Reading | str | None = None
-
-
-@lru_cache(maxsize=4)
-def _shared(*_arguments: Hashable) -> _Shared:
-    return _Shared()
+_once = Once[Reading | str](4)
 
 
 async def read_change(
@@ -55,16 +44,17 @@ async def read_change(
 ) -> Reading:
     """Each part has at most `size` characters. Only `trusted` and `settings` say what is skipped."""
     base, tree, trusted = [name and await mirror.tree_of(name) for name in (base, tree, trusted)]
-    shared = _shared(mirror.path, base, tree, trusted, settings.review.skip, settings.paths, size)
-    async with shared.lock:
-        if shared.answer is None:
-            try:
-                shared.answer = await _read(mirror, base, tree, trusted, settings, size)
-            except TooLarge as refusal:
-                shared.answer = str(refusal)
-    if isinstance(shared.answer, str):
-        raise TooLarge(shared.answer)
-    return shared.answer
+
+    async def read() -> Reading | str:
+        try:
+            return await _read(mirror, base, tree, trusted, settings, size)
+        except TooLarge as refusal:
+            return str(refusal)
+
+    answer = await _once((mirror.path, base, tree, trusted, settings.review.skip, settings.paths, size), read)
+    if isinstance(answer, str):
+        raise TooLarge(answer)
+    return answer
 
 
 async def _read(

@@ -1,7 +1,7 @@
 """Secrets that a change adds, and keeping them out of what is shown.
 
     found = await find(mirror, old, new)                   # any of these blocks the change
-    shown = redact(output, [*in_text(output), *(secret.value for secret in found)])
+    shown = redact(output, [secret.value for secret in found])
 
 `in_text` and `redact` are pure, and everything here may run in several threads at once. No comment,
 file name or attribute switches the scan off. A secret that the old code holds anywhere is not reported.
@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING
 
 from gatecrew.evidence.secrets.shapes import Sighting, key_lines, sightings
 from gatecrew.pipeline.value import Problem
+from gatecrew.workspace.once import Once
 
 if TYPE_CHECKING:
     from gatecrew.workspace.mirror import FileChange, Mirror
@@ -40,8 +41,16 @@ class Secret:
     value: str = field(repr=False)
 
 
+_once = Once[list[Secret]](32)
+
+
 async def find(mirror: "Mirror", old: str, new: str) -> list[Secret]:
     """The secrets in tree `new` that tree `old` lacks. Raises Problem for a file too large to scan."""
+    old, new = await mirror.tree_of(old), await mirror.tree_of(new)
+    return list(await _once((mirror.path, old, new), lambda: _find(mirror, old, new)))
+
+
+async def _find(mirror: "Mirror", old: str, new: str) -> list[Secret]:
     changes = await mirror.changes(old, new)
     found: list[tuple[str, Secret]] = []
     for paths in _batches(change for change in changes if change.status != "deleted"):
@@ -62,9 +71,9 @@ def in_text(text: str) -> list[str]:
     return list(dict.fromkeys(sighting.value for sighting in sightings(text)))
 
 
-def redact(text: str, values: Iterable[str]) -> str:
-    """`text` without those values. A private key goes line by line too, as a diff or a log shows it."""
-    whole = set(filter(None, values))
+def redact(text: str, values: Iterable[str] = ()) -> str:
+    """`text` without those values and its own secrets. A private key goes line by line too, as in a diff."""
+    whole = set(filter(None, [*values, *in_text(text)]))
     parts = {line for value in whole for line in key_lines(value)}
     for value in sorted(whole | parts, key=lambda value: (-len(value), value)):
         text = text.replace(value, REDACTED)

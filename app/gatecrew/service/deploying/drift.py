@@ -92,5 +92,5 @@ async def _command(office: Office, trusted: str, settings: RepositorySettings) -
     script = f": {datetime.now(UTC).isoformat()}\n{settings.deploy.drift}"
     async with workspace.tree(trusted) as worktree:
         ran = await worktree.set_up(SetUp(script, bench.env, trusted, (), settings.timeouts.setup))
-    output = cut(secrets.redact(ran.output, secrets.in_text(ran.output)), 8000)
+    output = cut(secrets.redact(ran.output), 8000)
     return "" if ran.ok else output.strip() or f"It exited with {ran.status}."

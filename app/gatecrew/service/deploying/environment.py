@@ -114,7 +114,7 @@ class Environment:
         return rollout
 
     def _reported(self, rollout: Rollout, report: Report) -> Rollout:
-        now, words = time.time(), f": {report.description}" if report.description else "."
+        now, words = time.time(), f": {report.description.rstrip('.')}." if report.description else "."
         match report.state:
             case "success":
                 return rollout.to("soaking" if rollout.target.health else "good", now)

@@ -19,6 +19,8 @@ class CheckRun:
     repo: Repo = field(repr=False)
     app: App = field(repr=False)
     suite_id: int = field(repr=False)
+    workflow: str = field(repr=False)
+    """Each workflow of Actions has a suite of its own."""
     name: str
     head_sha: str
     created_at: float = field(repr=False)
