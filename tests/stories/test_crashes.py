@@ -145,6 +145,7 @@ def test_a_delivery_that_got_its_202_is_acted_on_after_a_kill(own_story):
     story.release_gate()
 
 
+@pytest.mark.slow
 def test_unpushed_work_survives_the_loss_of_every_mirror(own_story):
     story = own_story()
     story.crew.rounds = [writing({"data.bin": "\0\1\2"})]
@@ -166,6 +167,7 @@ def lose_the_database(story):
     story.server.start()
 
 
+@pytest.mark.slow
 def test_retry_adopts_the_branch_when_the_database_is_lost(own_story):
     story = own_story()
     story.crew.rounds = [MISTAKE, FIX]

@@ -110,6 +110,7 @@ def test_what_was_not_approved_deploys_nothing(story, site, how):
     assert not site.history
 
 
+@slow
 def test_unapproved_commits_are_listed_first_and_a_rebase_merge_is_deployed(story, site):
     create(story, site, "qa")
     story.repo.protect()
@@ -161,6 +162,7 @@ def test_one_at_a_time_and_an_older_commit_never_overtakes_a_newer(story, site):
     assert site.history == [("production", newer)]
 
 
+@slow
 def test_a_silent_first_deployment_has_nothing_to_go_back_to_and_says_so(story, site):
     create(story, site, "staging", via="deployments", wait=1)
     change(story)
@@ -307,12 +309,9 @@ def test_a_kill_around_each_call_to_github_deploys_and_files_nothing_twice(own_s
 
 @pytest.mark.parametrize(
     ("remembers", "reply", "orders"),
-    [
-        (False, "/approve unknown", 1),
-        pytest.param(False, "/retry", 2, marks=slow),
-        pytest.param(True, "", 1, marks=slow),
-    ],
+    [(False, "/approve unknown", 1), (False, "/retry", 2), (True, "", 1)],
 )
+@slow
 def test_after_a_kill_an_order_is_looked_up_or_a_person_is_asked(own_story, site, remembers, reply, orders):
     story = own_story()
     create(story, site, "staging")

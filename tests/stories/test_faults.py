@@ -27,6 +27,7 @@ def test_a_failing_model_fails_the_check_with_the_cause_and_retry_goes_on(story,
     assert len(story.crew.of("code-reviewer")) == 1
 
 
+@pytest.mark.slow
 def test_a_stalled_model_and_a_spent_day_each_stop_the_run(own_story):
     story = own_story(model_timeout_seconds=3, model_attempts=1, day_usd=0.01)
     story.crew.on("brief", stall(), times=1)

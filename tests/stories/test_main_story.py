@@ -96,6 +96,7 @@ def test_needs_work_pushes_the_round_with_its_review_and_starts_another(story):
     assert pull.check("gatecrew/code").conclusion == "success"
 
 
+@pytest.mark.slow
 def test_a_finding_that_keeps_coming_back_is_handed_to_a_person(story):
     story.crew.on("code-reviewer", answer(findings=[finding()]), times=3)
     story.label()

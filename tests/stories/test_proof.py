@@ -1,5 +1,7 @@
 """What the evidence does to a run."""
 
+import pytest
+
 from gatecrew.simulator.model import call, finish
 from gatecrew.simulator.sample import sample
 from tests.stories.server import eventually
@@ -42,6 +44,7 @@ def test_a_deleted_test_is_never_green_without_a_persons_decision(story):
     assert story.release_gate().check("gatecrew/evidence").title == "Changed expectations approved"
 
 
+@pytest.mark.slow
 def test_an_engineer_who_never_proves_it_ends_at_the_limit_with_nothing_pushed(story):
     story.crew.rounds = [MISTAKE]
     story.label()
@@ -89,6 +92,7 @@ def test_the_adversary_cannot_touch_the_code_nor_the_engineer_its_failing_test(s
     assert "+SHIPPING = 0" not in story.crew.of("build")[-1].prompt
 
 
+@pytest.mark.slow
 def test_the_adversary_must_mend_a_test_that_does_not_load(story):
     story.crew.rounds = [writing({"shop.py": WITH_GAP})]
     broken = call("write", path="test_edge.py", text="import nothing\n")
@@ -101,6 +105,7 @@ def test_the_adversary_must_mend_a_test_that_does_not_load(story):
     assert {turn.round for turn in story.crew.of("build")} == {1}
 
 
+@pytest.mark.slow
 def test_commands_that_an_agent_works_out_are_confirmed_and_remembered(story):
     files = {name: text for name, text in sample()["files"].items() if name in ("shop.py", "README.md")}
     story.create(None)

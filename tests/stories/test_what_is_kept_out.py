@@ -3,6 +3,8 @@
 import secrets
 import subprocess
 
+import pytest
+
 from gatecrew.simulator.model import call
 from tests.stories.server import eventually
 from tests.stories.story import FIX, answer, finding, writing
@@ -111,6 +113,7 @@ def test_the_branchs_own_settings_and_attributes_do_not_govern_its_checks(story)
     assert story.conclusion() == "action_required"
 
 
+@pytest.mark.slow
 def test_a_workflow_that_the_app_may_not_push_is_kept_and_the_permission_is_named(story):
     story.crew.rounds = [writing({WORKFLOW: "on: push\n"}), FIX]
     story.crew.on("build", shell(f"rm {WORKFLOW}"), round=2)
@@ -127,6 +130,7 @@ def test_a_workflow_that_the_app_may_not_push_is_kept_and_the_permission_is_name
     assert WORKFLOW not in story.repo.files(story.release_gate())
 
 
+@pytest.mark.slow
 def test_bytes_and_modes_survive_and_a_review_names_what_it_did_not_read(story):
     untidy = {
         "latin.txt": b"caf\xe9\r\n",
@@ -178,6 +182,7 @@ def test_an_agents_shell_holds_nothing_of_the_hosts(story):
     assert not [word for word in ("GATECREW_", "OPENAI_API_KEY", "app.pem") if word in seen]
 
 
+@pytest.mark.slow
 def test_two_repositories_at_once_see_nothing_of_each_other(story):
     def engineer(turn):
         look = "cat /tmp/mark ~/mark; echo $WHOSE | tee /tmp/mark ~/mark; cat */SECRET.md ../*/SECRET.md"

@@ -11,6 +11,7 @@ from tests.stories.story import FIX, VERDICT
 THEIRS = {"shop.py": FIX["write"]["shop.py"] + "\n\nCURRENCY = 'usd'\n"}
 
 
+@pytest.mark.slow
 def test_approval_does_not_carry_over_to_a_later_push(story):
     story.label()
     pull = story.release_gate()

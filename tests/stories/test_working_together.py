@@ -57,6 +57,7 @@ def test_a_review_that_requests_changes_starts_a_round_and_each_thread_gets_its_
     assert "Documented." in story.review(2).body
 
 
+@pytest.mark.slow
 def test_what_arrives_mid_round_is_queued_and_a_push_meanwhile_is_built_on(story):
     working = threading.Event()
     story.crew.rounds = [FIX, writing({"ONE.md": "1\n"}), writing({}), writing({"TWO.md": "2\n"})]
