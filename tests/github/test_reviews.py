@@ -30,7 +30,7 @@ async def test_a_review_starts_threads_that_follow_the_code(api, github, repo, m
     repo.person("gatecrew", "read").reply(pull.review_comments[0], "I have the App's name.")
     maintainer.push(pull, {"cart.py": CART.replace("line 2\n", "two\nand a half\n")})
     first, second = await api.threads(1)
-    assert [(each.outdated, each.line) for each in (first, second)] == [(True, 0), (False, 9)]
+    assert (first.line, second.line) == (0, 9)
     assert first.hunk.endswith("+line 3")
     authors = [(each.author, each.is_bot) for each in first.comments]
     assert authors == [("gatecrew[bot]", True), ("gatecrew", False)]

@@ -1,8 +1,8 @@
 """A repository's settings and commands, taken from one trusted commit and from nowhere else."""
 
 import shlex
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 from gatecrew.evidence.outcome import Outcome, cut
@@ -19,15 +19,20 @@ from gatecrew.workspace.worktree import SetUp, WorkTree
 NO_COMMAND = "no test command was found"
 
 
+async def read_plain(mirror: Mirror, tree: str, paths: Sequence[str]) -> Mapping[str, bytes]:
+    """A file that is there but cannot be read is a fault, and never absent."""
+    files = await mirror.read_many(tree, paths)
+    if unread := [path for path in paths if path not in files]:
+        raise Problem(f"{unread[0]} is a link, or far too large. Make it a plain file.")
+    return files
+
+
 async def read_settings(
     mirror: Mirror, tree: str, defaults: Mapping[str, bytes] | None = None
 ) -> RepositorySettings:
-    """`defaults` are the owner's. A file that is there but cannot be read is a fault, and never absent."""
+    """`defaults` are the owner's."""
     there = [path for path in repository.PATHS if path in await mirror.entries(tree)]
-    files = await mirror.read_many(tree, there)
-    if unread := [path for path in there if path not in files]:
-        raise Problem(f"{unread[0]} is a link, or far too large. Make it a plain file.")
-    return repository.from_files(files, defaults)
+    return repository.from_files(await read_plain(mirror, tree, there), defaults)
 
 
 @dataclass(frozen=True)
@@ -82,6 +87,16 @@ class Bench:
         inputs = tuple(pattern for suite in self.suites for pattern in suite.project.inputs)
         command = " && ".join(steps) or "true"
         return await worktree.set_up(SetUp(command, {}, self.trusted, inputs, self.settings.timeouts.setup))
+
+    async def run(self, tree: str, command: str) -> Ran | None:
+        """At the top of the repository, with every project set up. None if set-up fails."""
+        settings = self.settings
+        top = replace(self.suites[0].project, path="", env=settings.env, services=settings.services)
+        async with self.workspace.tree(tree) as worktree:
+            if not (await self.set_up(worktree)).ok:
+                return None
+            suite = Suite(self.workspace, top, self.trusted, settings.timeouts)
+            return await suite.command(worktree, command, with_services=True)
 
     async def confirm(self) -> str:
         """Empty if the trusted commit's tests ran and are mostly healthy; else why not, and what to do."""

@@ -3,7 +3,6 @@
 import asyncio
 import shlex
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import UTC, datetime
 
 from gatecrew.evidence import complexity, paths, scans
@@ -143,14 +142,8 @@ def _complexity(change: Change) -> Evidence:
 
 
 async def _measure(name: str, measure: Measure, bench: Bench, change: Change) -> Evidence:
-    """Runs at the top of the repository, with every project set up."""
-    first, settings = bench.suites[0], bench.settings
-    top = replace(first.project, path="", env=settings.env, services=settings.services)
-    async with bench.workspace.tree(change.tree) as worktree:
-        if not (await bench.set_up(worktree)).ok:
-            return _unknown(name, "set-up failed", change)
-        suite = Suite(bench.workspace, top, bench.trusted, settings.timeouts)
-        ran = await suite.command(worktree, measure.run, with_services=True)
+    if (ran := await bench.run(change.tree, measure.run)) is None:
+        return _unknown(name, "set-up failed", change)
     if measure.min is None and measure.max is None and ran.ok:
         return _result(name, change, "it succeeded")
     reading = await asyncio.to_thread(

@@ -159,7 +159,6 @@ class ThreadComment(Reply):
 class Thread(Reply):
     id: str
     resolved: bool = Field(validation_alias="isResolved")
-    outdated: bool = Field(validation_alias="isOutdated")
     path: str
     line: Annotated[int, BeforeValidator(lambda line: line or 0)] = 0
     """Where it is now. 0 if it is outdated, or on the file as a whole."""

@@ -12,6 +12,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from gatecrew.agents.catalog import FOLDER, Catalog
 from gatecrew.agents.permissions import grantable
 from gatecrew.agents.wording import PROMPTS
+from gatecrew.evidence.bench import read_plain
 from gatecrew.pipeline.resolving import Definitions, WorkflowFault, resolve
 from gatecrew.pipeline.value import Problem
 from gatecrew.pipeline.workflows import Stage, Workflow
@@ -40,10 +41,7 @@ class Library:
     @staticmethod
     async def at(mirror: Mirror, tree: str, gate_before: Sequence[str] = ()) -> "Library":
         """With the files below .github/gatecrew/ in that tree. Raises Problem if any has a fault."""
-        paths = await mirror.files(tree, FOLDER)
-        files = await mirror.read_many(tree, paths)
-        if unread := [path for path in paths if path not in files]:
-            raise Problem(f"{unread[0]} is a link, or far too large. Make it a plain file.")
+        files = await read_plain(mirror, tree, await mirror.files(tree, FOLDER))
         return await asyncio.to_thread(Library.of, files, gate_before)
 
     @staticmethod

@@ -3,10 +3,8 @@
 import asyncio
 import posixpath
 import re
-from dataclasses import replace
 
 from gatecrew.evidence import scans, secrets
-from gatecrew.evidence.suite import Suite
 from gatecrew.pipeline.entries import Result
 from gatecrew.pipeline.goals import Goal
 from gatecrew.pipeline.state import State
@@ -99,12 +97,7 @@ async def _with_its_files(job: Job, goal: Goal) -> Goal:
 
 
 async def _run(job: Job, goal: Goal) -> tuple[float | None, str]:
-    bench, settings = job.bench, job.bench.settings
-    top = replace(bench.suites[0].project, path="", env=settings.env, services=settings.services)
-    suite = Suite(job.workspace, top, job.trusted, settings.timeouts)
-    async with job.workspace.tree(job.state.code.tree) as worktree:
-        if not (await bench.set_up(worktree)).ok:
-            return None, "set-up failed"
-        ran = await suite.command(worktree, goal.eval, with_services=True)
+    if (ran := await job.bench.run(job.state.code.tree, goal.eval)) is None:
+        return None, "set-up failed"
     read = await asyncio.to_thread(scans.read_number, ran, pattern=goal.pattern)
     return read.value, secrets.redact(read.summary)

@@ -104,5 +104,7 @@ def _holds_markers(was: bytes, now: bytes) -> bool:
 
 async def authors(mirror: Mirror, base: str, head: str) -> set[str]:
     """And committers, as the commits state them, which anyone may do: a name proves nothing."""
-    reply = await git(mirror.path, "log", "-z", "--format=%an%x00%cn", "--end-of-options", f"{base}..{head}", "--")
+    reply = await git(
+        mirror.path, "log", "-z", "--format=%an%x00%cn", "--end-of-options", f"{base}..{head}", "--"
+    )
     return set(reply.output.decode(errors="replace").split("\0")[:-1])

@@ -15,7 +15,7 @@ THREADS = (
     """query($id: ID!, $number: Int!, $after: String) {
   node(id: $id) { ... on Repository { pullRequest(number: $number) { reviewThreads(first: 50, after: $after) {
     pageInfo { hasNextPage endCursor }
-    nodes { id isResolved isOutdated path line comments(first: 20) { ...comments } }
+    nodes { id isResolved path line comments(first: 20) { ...comments } }
   } } } }
 }"""
     + _COMMENTS

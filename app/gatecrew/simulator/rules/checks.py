@@ -60,7 +60,9 @@ def create(repo: Repo, app: App, name: str, head_sha: str, change: Change, workf
         raise Refused(422, f"No commit found for SHA: {head_sha}")
     _validate(change)
     world = repo.world
-    suite = [run for run in repo.check_runs if (run.app, run.head_sha, run.workflow) == (app, head_sha, workflow)]
+    suite = [
+        run for run in repo.check_runs if (run.app, run.head_sha, run.workflow) == (app, head_sha, workflow)
+    ]
     run = CheckRun(
         id=world.next_id(),
         repo=repo,
