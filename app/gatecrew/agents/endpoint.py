@@ -8,14 +8,14 @@ from contextlib import asynccontextmanager, nullcontext, suppress
 from typing import Any, NamedTuple, cast
 
 import structlog
-from pydantic_ai import ModelMessage, ModelResponse, RequestUsage, ToolDefinition, direct
+from pydantic_ai import ModelMessage, ModelRequest, ModelResponse, RequestUsage, ToolDefinition, direct
 from pydantic_ai.exceptions import ModelAPIError
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.settings import ModelSettings as RequestSettings
 
 from gatecrew.agents import providers
 from gatecrew.agents.assignment import AgentFailed, Meter
-from gatecrew.agents.failures import explain, is_overflow, is_timeout
+from gatecrew.agents.failures import Failure, explain, is_overflow, is_timeout
 from gatecrew.pipeline.usage import Usage
 from gatecrew.settings.model import ModelSettings
 
@@ -69,6 +69,21 @@ class Endpoint:
     async def close(self) -> None:
         async with self._model:  # Leaving closes its connections.
             pass
+
+    async def try_out(self) -> None:
+        asked = ModelRequest.user_text_prompt("Call the tool `ready`.")
+        try:
+            async with asyncio.timeout(self._settings.model_timeout_seconds):
+                reply = await self._request(
+                    [asked], [ToolDefinition(name="ready", description="Says that you can.")]
+                )
+        except Exception as error:
+            raise self._failed(explain(error, self._settings)) from None
+        if not reply.tool_calls:
+            raise self._failed(Failure("answered, but called no tool", "Choose a model that can."))
+
+    def _failed(self, failure: Failure, tried: str = "") -> AgentFailed:
+        return AgentFailed(f"The model {self.name} {failure.cause}{tried}. {failure.advice}")
 
     def visible(self, pictures: Sequence[tuple[str, bytes]]) -> list[tuple[str, bytes]]:
         sees = self._settings.model_vision
@@ -142,7 +157,7 @@ class Endpoint:
         if not failure.passing or attempt >= self._settings.model_attempts or asked > _LONGEST_WAIT:
             tried = f", after {attempt} attempts" if attempt > 1 else ""
             # The chain is dropped because a provider's own error may quote the key.
-            raise AgentFailed(f"The model {self.name} {failure.cause}{tried}. {failure.advice}") from None
+            raise self._failed(failure, tried) from None
         backoff = self._settings.model_retry_seconds * 2.0 ** (attempt - 1) * random.uniform(1, 1.25)
         return max(asked, min(backoff, _LONGEST_WAIT))
 

@@ -43,6 +43,13 @@ class ModelPlayer:
         for tier in get_args(Tier):
             await asyncio.to_thread(self._endpoint, tier)
 
+    async def try_out(self) -> list[str]:
+        """Sends each model one tiny request, and gives their names. Raises a Problem for one that fails."""
+        await self.warm()
+        for endpoint in self._endpoints.values():
+            await endpoint.try_out()
+        return list(self._endpoints)
+
     async def close(self) -> None:
         while self._endpoints:
             await self._endpoints.popitem()[1].close()

@@ -2,15 +2,10 @@
 
 import asyncio
 import json as json_module
-from contextlib import closing
 from typing import Any
 
-from gatecrew.cli.dotenv import load_own_dotenv
-from gatecrew.pipeline.value import Problem
+from gatecrew.cli.stored import servers_store
 from gatecrew.render.decision_log import as_lines, record_of
-from gatecrew.settings.storage import StorageSettings
-from gatecrew.store.database import Database
-from gatecrew.store.store import Store
 
 
 def log(*, repository: str = "", last: int = 20, json: bool = False) -> None:
@@ -30,12 +25,7 @@ def log(*, repository: str = "", last: int = 20, json: bool = False) -> None:
 
 
 async def _records(repository: str, last: int) -> list[dict[str, Any]]:
-    await load_own_dotenv()
-    path = StorageSettings.load().data_dir / "gatecrew.db"
-    if not path.exists():
-        raise Problem(f"There is no database at {path}. Set GATECREW_DATA_DIR to the server's.")
-    with closing(Database(path)) as database:
-        store = Store.of(database)
+    async with servers_store() as store:
         runs = await store.runs.newest(repository, last)
         return [
             record_of(run.id, run.repository.full_name, await store.ledgers.state(run.id)) for run in runs

@@ -11,6 +11,7 @@ from githubkit.auth.app import AppAuth
 
 from gatecrew.github.api import RepositoryApi
 from gatecrew.github.errors import Gone
+from gatecrew.github.inspection import Inspection
 from gatecrew.github.models import App, Delivery, Identity
 from gatecrew.github.owner_files import OwnerFiles
 from gatecrew.github.pacing import Pacer
@@ -56,6 +57,10 @@ class GitHubApp:
                 slug=slug, owner=app.owner, login=login, id=user, email=f"{user}+{login}@users.noreply.{host}"
             )
         return self._identity
+
+    @property
+    def inspection(self) -> Inspection:
+        return Inspection(self._as_app)
 
     async def serves(self, repository: Repository) -> bool:
         self.repository(repository)  # its token lets the App read its own profile

@@ -92,11 +92,12 @@ def status(
         doing=doing,
         why=picked.result.workflow == state.workflow and picked.result.why if picked else "",
         children={name: (child, verdict(child)) for name, child in children.items()},
-        timeline=_timeline(state),
+        timeline=[text.plain(line) for _, line in happenings(state)],
     )
 
 
-def _timeline(state: State) -> list[text.Safe]:
+def happenings(state: State) -> list[tuple[int, str]]:
+    """Each with its position in the ledger."""
     lines = {
         done.position: done.result.title + ("" if done.stage.agent else f": {done.result.headline}")
         for done in state.history
@@ -111,7 +112,7 @@ def _timeline(state: State) -> list[text.Safe]:
         lines[override.position] = (
             f"{override.entry.by} overrode {', '.join(override.entry.checks)}: {override.entry.why[:200]}"
         )
-    return [text.plain(line) for _, line in sorted(lines.items())]
+    return sorted(lines.items())
 
 
 def gate(

@@ -1,6 +1,7 @@
 """GitHub never sends a failed delivery again by itself, so we look for those and ask."""
 
 import time
+from collections.abc import Sequence
 
 import structlog
 
@@ -23,9 +24,7 @@ async def ask_again(app: GitHubApp, inbox: Inbox) -> None:
     began, (born, looked) = time.time(), await inbox.watched()
     # What failed before this database existed may have been dealt with since, in one that was lost.
     listed = await app.deliveries(since=max(born, looked - _OVERLAP_SECONDS))
-    arrived = {delivery.guid for delivery in listed if delivery.status == "OK"}
-    missed = {delivery.guid: delivery for delivery in reversed(listed) if _matters(delivery)}
-    wanted = [delivery for guid, delivery in missed.items() if guid not in arrived]
+    wanted = missed(listed)
     for delivery in wanted[:_AT_ONCE]:
         try:
             await app.redeliver(delivery.id)
@@ -37,6 +36,13 @@ async def ask_again(app: GitHubApp, inbox: Inbox) -> None:
         log.info("asked for missed deliveries", missed=len(wanted), asked=min(len(wanted), _AT_ONCE))
     if len(wanted) <= _AT_ONCE:
         await inbox.watched_until(began)
+
+
+def missed(listed: Sequence[Delivery]) -> list[Delivery]:
+    """The last attempt at each one that never arrived, oldest first. `listed` is newest first."""
+    arrived = {delivery.guid for delivery in listed if delivery.status == "OK"}
+    tried = {delivery.guid: delivery for delivery in reversed(listed) if _matters(delivery)}
+    return [delivery for guid, delivery in tried.items() if guid not in arrived]
 
 
 def _matters(delivery: Delivery) -> bool:

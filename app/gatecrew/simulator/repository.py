@@ -56,12 +56,13 @@ class Repository(Repo):
         dismiss_stale: bool = False,
         resolved_threads: bool = False,
         queue: bool = False,
+        ruleset: bool = False,
     ) -> None:
         """It replaces the branch's rules. Pinned checks count only when the App under test reports them."""
         with self.world.lock:
             app = self.world.app if pinned else None
             self.protections[branch or self.default_branch] = Protection(
-                tuple(required_checks), app, approvals, dismiss_stale, resolved_threads, queue
+                tuple(required_checks), app, approvals, dismiss_stale, resolved_threads, queue, ruleset
             )
 
     def report_check(

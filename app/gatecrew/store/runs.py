@@ -96,9 +96,13 @@ class Runs:
         as_commit = _runs.merged == commit if commit else _runs.merged != ""
         return await self._where(_runs.repository_id == repository, as_commit, *of_a_kind, most=most)
 
-    async def newest(self, full_name: str, most: int) -> list[Run]:
+    async def newest(self, full_name: str, most: int | None = None, *, live: bool = False) -> list[Run]:
         named = func.lower(_runs.repository).contains(f'"full_name":"{full_name.lower()}"', autoescape=True)
-        return await self._where(*([named] if full_name else []), most=max(most, 0))
+        wanted = [*([named] if full_name else []), *([_runs.live] if live else [])]
+        return await self._where(*wanted, most=most and max(most, 0))
+
+    async def starting_with(self, start: str) -> list[Run]:
+        return await self._where(_runs.id.startswith(start, autoescape=True), most=2)
 
     async def repository(self, id: int) -> Repository | None:
         """As the latest delivery described it."""

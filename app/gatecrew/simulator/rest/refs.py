@@ -34,7 +34,7 @@ def get_branch(call: Call) -> Json:
     if (sha := repo.tip(branch)) is None:
         raise not_found("Branch not found")
     protection, url = repo.protections.get(branch), f"{repo.url}/branches/{branch}"
-    names = list(protection.required_checks) if protection else []
+    names = list(protection.required_checks) if protection and not protection.ruleset else []
     app_id = protection.app.id if protection and protection.app else None
     required = {
         "enforcement_level": "everyone" if names else "off",
@@ -48,6 +48,18 @@ def get_branch(call: Call) -> Json:
         "protection_url": f"{url}/protection",
         "_links": {"self": url, "html": f"{repo.html_url}/tree/{branch}"},
     }
+
+
+@route("GET", REPO + "/rules/branches/{branch}", "metadata=read")
+def list_rules(call: Call) -> Reply:
+    """Only those of rulesets: branch protection is not among them."""
+    protection = call.repo.protections.get(call.params["branch"])
+    if not (protection and protection.ruleset):
+        return Reply(200, [])
+    pin = {"integration_id": protection.app.id} if protection.app else {}
+    required = [{"context": name, **pin} for name in protection.required_checks]
+    parameters = {"required_status_checks": required, "strict_required_status_checks_policy": False}
+    return Reply(200, [{"type": "deletion"}, {"type": "required_status_checks", "parameters": parameters}])
 
 
 @route("GET", REPO + "/git/ref/{ref}", "contents=read")

@@ -48,6 +48,8 @@ class Protection:
     dismiss_stale: bool = False
     resolved_threads: bool = False
     queue: bool = False
+    ruleset: bool = False
+    """A ruleset has the same effect as branch protection, but is read elsewhere."""
 
 
 @dataclass(eq=False, kw_only=True)

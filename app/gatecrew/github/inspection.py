@@ -1,0 +1,106 @@
+"""Reads how the App is set up on GitHub. It changes nothing."""
+
+from dataclasses import replace
+from typing import Any
+
+from pydantic import AliasChoices, AliasPath, Field
+
+from gatecrew.github.models import App, Delivery, Reply
+from gatecrew.github.session import Session, parsed, segment
+from gatecrew.github.transport import Call
+
+_RECENT = 100
+
+
+class Grants(Reply):
+    permissions: dict[str, str]
+    events: tuple[str, ...]
+
+
+class Registration(App, Grants):
+    html_url: str
+
+
+class Installation(Grants):
+    id: int
+    account: str = Field(
+        validation_alias=AliasChoices(AliasPath("account", "login"), AliasPath("account", "slug"))
+    )
+    html_url: str
+    suspended_at: str | None = None
+
+
+class Installed(Reply):
+    id: int
+    full_name: str
+    default_branch: str
+    archived: bool = False
+
+
+class Required(Reply):
+    context: str
+    app: int | None = Field(default=None, validation_alias=AliasChoices("app_id", "integration_id"))
+    """The App that it is pinned to. Anyone's will do where this is None or -1."""
+
+
+class _Branch(Reply):
+    required: tuple[Required, ...] = Field(
+        default=(), validation_alias=AliasPath("protection", "required_status_checks", "checks")
+    )
+
+
+class _Rule(Reply):
+    required: tuple[Required, ...] = Field(
+        default=(), validation_alias=AliasPath("parameters", "required_status_checks")
+    )
+
+
+class Inspection:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    async def registration(self) -> Registration:
+        return await self._session.fetch(Registration, Call("GET", "/app"))
+
+    async def webhook_url(self) -> str:
+        """Empty if the webhook is switched off."""
+        response = await self._session.send(Call("GET", "/app/hook/config", tolerated=(404,)))
+        return str(parsed(dict[str, Any], response).get("url") or "") if response.is_success else ""
+
+    async def recent_deliveries(self) -> list[Delivery]:
+        """Newest first."""
+        return await self._session.fetch(
+            list[Delivery], Call("GET", f"/app/hook/deliveries?per_page={_RECENT}")
+        )
+
+    async def installations(self) -> tuple[Installation, ...]:
+        return await self._session.pages(Installation, "/app/installations")
+
+    async def within(self, installation: Installation) -> "Inspection":
+        """For the two calls below, with a token that can only read."""
+        scope = {"permissions": {"metadata": "read", "contents": "read"}}
+        minted = await self._session.send(
+            Call("POST", f"/app/installations/{installation.id}/access_tokens", scope)
+        )
+
+        async def token(_refused: str) -> str:
+            return parsed(str, minted, "token")
+
+        return Inspection(replace(self._session, credential=token))
+
+    async def repositories(self) -> tuple[Installed, ...]:
+        return await self._session.pages(Installed, "/installation/repositories", "repositories")
+
+    async def required_checks(self, repository: Installed) -> list[Required]:
+        """On the default branch, by branch protection and by rulesets."""
+        root, name = f"/repositories/{repository.id}", segment(repository.default_branch)
+        branch = await self._session.send(Call("GET", f"{root}/branches/{name}", tolerated=(404,)))
+        # A private repository on a free plan has no rulesets, and GitHub refuses to list them.
+        rules = await self._session.send(
+            Call("GET", f"{root}/rules/branches/{name}?per_page=100", tolerated=(403, 404))
+        )
+        sources: list[_Branch | _Rule] = [
+            *([parsed(_Branch, branch)] if branch.is_success else []),
+            *(parsed(list[_Rule], rules) if rules.is_success else []),
+        ]
+        return [check for source in sources for check in source.required]

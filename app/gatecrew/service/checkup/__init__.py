@@ -1,0 +1,1 @@
+"""What `gatecrew doctor` looks at."""

@@ -1,0 +1,105 @@
+"""Examines the App on GitHub: its key, what it may do, its webhook, and the repositories that have it."""
+
+from collections.abc import AsyncIterator
+from importlib.resources import files
+
+from ruamel.yaml import YAML
+
+from gatecrew.github.client import GitHubApp
+from gatecrew.github.inspection import Grants, Inspection, Installation, Installed, Registration
+from gatecrew.render.check_views import VERDICT
+from gatecrew.service.checkup.diagnosis import Diagnosis, guarded
+from gatecrew.service.redelivery import missed
+from gatecrew.settings.github import GitHubSettings
+
+_LEVELS = ("none", "read", "write", "admin")
+_MOST_REPOSITORIES = 100
+
+
+async def app() -> AsyncIterator[Diagnosis]:
+    settings = GitHubSettings.load()
+    async with GitHubApp(settings) as github:
+        inspection = github.inspection
+        registration = await inspection.registration()
+        yield Diagnosis("key", "ok", f"GitHub knows it as the key of {registration.slug}.")
+        if settings.private_key_file.stat().st_mode & 0o077:
+            fix = f"Run chmod 600 {settings.private_key_file}"
+            yield Diagnosis("key", "warning", f"Other users of this machine can read it. {fix}")
+        yield _granted("permissions", registration, f"Add them in the settings of {registration.html_url}")
+        async for diagnosis in guarded("webhook", _webhook(inspection)):
+            yield diagnosis
+        installations = await inspection.installations()
+        if not installations:
+            fix = f"Install it at {registration.html_url}/installations/new"
+            yield Diagnosis("installations", "failed", f"The App is installed nowhere. {fix}")
+        for installation in installations:
+            found = _installation(inspection, installation, registration, settings)
+            async for diagnosis in guarded(installation.account, found):
+                yield diagnosis
+
+
+def _granted(subject: str, grants: Grants, fix: str) -> Diagnosis:
+    manifest = YAML(typ="safe").load(files("gatecrew").joinpath("app.yml").read_text("utf-8"))
+    # GitHub sends these two, unasked, to an App that may write checks.
+    heard = {*grants.events, "check_run", "check_suite"}
+    lacking = [
+        f"the permission {name} ({level})"
+        for name, level in manifest["default_permissions"].items()
+        if _LEVELS.index(grants.permissions.get(name, "none")) < _LEVELS.index(level)
+    ] + [f"the event {name}" for name in manifest["default_events"] if name not in heard]
+    if lacking:
+        return Diagnosis(subject, "failed", f"It lacks {', '.join(lacking)}. {fix}")
+    return Diagnosis(subject, "ok", "It has every permission and event that gatecrew needs.")
+
+
+async def _webhook(inspection: Inspection) -> AsyncIterator[Diagnosis]:
+    if not (await inspection.webhook_url()):
+        fix = "In the App's settings, make it active, with the URL https://YOUR-HOST/webhook"
+        yield Diagnosis("webhook", "failed", f"The App has none. {fix}")
+    elif not (recent := await inspection.recent_deliveries()):
+        yield Diagnosis(
+            "webhook", "warning", "GitHub lists no delivery. Comment on an issue, and look again."
+        )
+    elif (last := recent[0]).status != "OK":
+        fix = (
+            "Set GATECREW_WEBHOOK_SECRET to the App's webhook secret"
+            if last.status_code == 401
+            else "Check that the server runs, and that the App's webhook URL leads to its /webhook"
+        )
+        yield Diagnosis("webhook", "failed", f"The last delivery failed ({last.status}). {fix}.")
+    elif lost := missed(recent):
+        detail = f"The last delivery arrived, but {len(lost)} before it did not."
+        yield Diagnosis("webhook", "warning", f"{detail} A running server asks again within five minutes.")
+    else:
+        yield Diagnosis("webhook", "ok", "Deliveries arrive.")
+
+
+async def _installation(
+    inspection: Inspection, installation: Installation, registration: Registration, settings: GitHubSettings
+) -> AsyncIterator[Diagnosis]:
+    account = installation.account
+    if not settings.serves(account, registration.owner):
+        yield Diagnosis(account, "warning", "It is ignored. To serve it, name it in GATECREW_ACCOUNTS.")
+        return
+    if installation.suspended_at:
+        yield Diagnosis(account, "failed", f"It is suspended. Lift that at {installation.html_url}")
+        return
+    yield _granted(account, installation, f"Once the App asks for them, accept at {installation.html_url}")
+    inside = await inspection.within(installation)
+    repositories = [each for each in await inside.repositories() if not each.archived]
+    for repository in repositories[:_MOST_REPOSITORIES]:
+        yield await _requirement(inside, repository, settings.app_id)
+    if (more := len(repositories) - _MOST_REPOSITORIES) > 0:
+        yield Diagnosis(account, "warning", f"The required checks of {more} more repositories were not read.")
+
+
+async def _requirement(inspection: Inspection, repository: Installed, app_id: int) -> Diagnosis:
+    name, where = repository.full_name, f"{VERDICT} on {repository.default_branch}"
+    pins = [each.app for each in await inspection.required_checks(repository) if each.context == VERDICT]
+    if app_id in pins:
+        return Diagnosis(name, "ok", f"It requires {where}, from this App alone.")
+    if pins:
+        detail = f"It requires {where}, but not from this App alone, so another can pass it."
+        return Diagnosis(name, "failed", f"{detail} In that rule, choose this App as the check's source.")
+    detail = f"It does not require {where}, so anything can be merged."
+    return Diagnosis(name, "warning", f"{detail} Once a run has passed, require it, from this App.")

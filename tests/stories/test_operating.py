@@ -1,0 +1,116 @@
+"""What an operator sees from a terminal."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from gatecrew.simulator.github import Simulator
+from gatecrew.simulator.model import ScriptedModel, call, fail, say
+from tests.simulator import contract
+from tests.stories.server import Server, eventually
+from tests.stories.story import VERDICT
+
+
+def gatecrew(server, *arguments):
+    command = [sys.executable, "-m", "gatecrew", *arguments]
+    return subprocess.run(command, env=server.environment, cwd=server.folder, capture_output=True, text=True)
+
+
+def examined(server):
+    ran = gatecrew(server, "doctor", "--json")
+    assert not ran.stderr
+    found = [json.loads(line) for line in ran.stdout.splitlines()]
+    assert ran.returncode == any(each["status"] == "failed" for each in found)
+    return {each["subject"]: f"{each['status']}: {each['detail']}" for each in found}
+
+
+def test_doctor_names_each_fault_with_its_fix_and_changes_nothing(tmp_path):
+    with (
+        Simulator(tmp_path / "github", events=["issues"]) as github,
+        ScriptedModel(lambda _: say("Hi")) as model,
+    ):
+        for name, rules in {
+            "pinned": {"pinned": True},
+            "ruled": {"pinned": True, "ruleset": True},
+            "loose": {"ruleset": True},
+        }.items():
+            github.create_repository(f"acme/{name}", {"a": "a"}).protect(required_checks=[VERDICT], **rules)
+        github.create_repository("acme/empty")
+        github.create_repository("stranger/shop", {"a": "a"})
+        github.grant("acme", {"metadata": "read", "contents": "read"})
+        server = Server(tmp_path, github, model, accounts="acme", data_dir=tmp_path / "app.pem" / "data")
+        (tmp_path / "app.pem").chmod(0o644)
+        ping = github.ping()
+        eventually(lambda: ping.status)
+
+        found = examined(server)
+
+    expected = {
+        "key": ("warning", "chmod 600"),
+        "permissions": ("failed", "the event issue_comment"),
+        "webhook": ("failed", "Check that the server runs"),
+        "acme": ("failed", "the permission contents (write)"),
+        "acme/pinned": ("ok", "from this App alone"),
+        "acme/ruled": ("ok", "from this App alone"),
+        "acme/loose": ("failed", "choose this App"),
+        "acme/empty": ("warning", "does not require"),
+        "stranger": ("warning", "GATECREW_ACCOUNTS"),
+        "model": ("failed", "called no tool"),
+        "sandbox": ("ok", ""),
+        "disk": ("failed", "GATECREW_DATA_DIR"),
+    }
+    assert found.keys() == expected.keys()
+    for subject, (status, words) in expected.items():
+        assert found[subject].startswith(status), found[subject]
+        assert words in found[subject]
+    assert {each.path.rpartition("/")[2] for each in github.requests if each.method != "GET"} == {
+        "access_tokens"
+    }
+    contract.check(github.requests)
+
+
+@pytest.mark.slow
+def test_doctor_passes_a_working_server_and_tells_a_wrong_secret_or_key(own_story):
+    story = own_story()
+    story.create()
+    story.crew.on("", call("ready"), times=1)
+    story.crew.on("", fail(401))
+    (story.server.folder / "app.pem").chmod(0o600)
+    ping = story.github.ping()
+    eventually(lambda: ping.status)
+    found = examined(story.server)
+    assert {subject for subject, said in found.items() if not said.startswith("ok")} <= {"disk"}
+
+    story.github.deliveries.secret = "another"
+    ping = story.github.ping()
+    eventually(lambda: ping.status)
+    found = examined(story.server)
+    assert "GATECREW_WEBHOOK_SECRET" in found["webhook"]
+    assert "refused the credentials" in found["model"]
+
+    story.server.environment["GATECREW_APP_ID"] = "7"
+    found = examined(story.server)
+    assert found["App"].startswith("failed")
+    assert found["sandbox"].startswith("ok")
+
+
+def test_runs_lists_first_what_needs_a_person_and_shows_one_runs_timeline(story):
+    repo = story.create()
+    story.label("gatecrew:plan", title="Ship \x1b[2Jfree")
+    story.gate("plan")
+    story.propose({})
+    story.until("success")
+
+    listed = gatecrew(story.server, "runs", "--repository", repo.full_name, "--last", "0").stdout.splitlines()
+
+    assert len(listed) == 4
+    assert listed[0].startswith("!")
+    assert "plan" in listed[1]
+    assert not listed[2].startswith("!")
+    shown = gatecrew(story.server, "runs", listed[0].split()[1]).stdout
+    assert "  Brief\n" in shown
+    assert "\x1b" not in shown
+    unknown = gatecrew(story.server, "runs", "%")
+    assert (unknown.returncode, unknown.stderr[:10]) == (2, "No run has")
