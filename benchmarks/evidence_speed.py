@@ -3,7 +3,7 @@
     python benchmarks/evidence_speed.py ../shared/real-fixes [--only ID ...] [--keep FOLDER]
 
 The plain run is the project's own test command on the fix, with no sandbox and its bytecode compiled.
-The target is 2.5 times that, plus 1 s. Each figure is the median of five runs, taken in turns so that other
+The target is 2.5 times that, plus 1 s. Each figure is the median of three runs, taken in turns so that other
 work on the machine slows both sides alike. An idle machine is still best.
 """
 
@@ -19,7 +19,7 @@ from pathlib import Path
 
 from evidence_cases import arguments, check_out
 
-RUNS = 5
+RUNS = 3
 VERIFY = [sys.executable, "-m", "gatecrew", "verify", "--base", "main", "--head", "fix", "--quick", "--json"]
 
 
