@@ -1,10 +1,10 @@
 #!/bin/sh
-# Installs what tests/toolchains needs, by Debian's and Ubuntu's names. Those tests fail for what stays missing.
+# Installs what the slow tests need, by Debian's and Ubuntu's names. Those tests fail for what stays missing.
 set -eu
 
 maven=/usr/share/maven-repo
 gems="/usr/share/rubygems-integration/all/specifications"
-exec sh "$(dirname "$0")/system-packages.sh" go cargo gcc mvn javac ruby bundle rake \
+exec sh "$(dirname "$0")/system-packages.sh" go cargo gcc mvn javac ruby bundle rake chromium \
     "postgresql=/usr/lib/postgresql/*/bin/initdb" \
     "junit4=$maven/junit/junit/4.x" \
     "libsurefire-java=$maven/org/apache/maven/plugins/maven-surefire-plugin" \

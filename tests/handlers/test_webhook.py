@@ -5,7 +5,6 @@ from urllib.parse import urlencode
 import httpx
 import pytest
 from starlette.applications import Starlette
-from starlette.routing import Route
 
 from gatecrew.pipeline.value import Problem
 from gatecrew.web.webhook import MAX_BYTES, webhook
@@ -20,7 +19,7 @@ class Hook:
     def __init__(self):
         self.stored = []
         self.full = False
-        app = Starlette(routes=[Route("/webhook", webhook(SECRET, self.accept), methods=["POST"])])
+        app = Starlette(routes=[webhook(SECRET, self.accept)])
         self.client = httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://127.0.0.1")
 
     async def accept(self, guid, asked):

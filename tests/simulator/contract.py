@@ -15,7 +15,7 @@ WEBHOOKS = "@octokit/openapi-webhooks@12.1.0"
 DROPPED = {"2026-03-10": "merge_commit_sha"}
 ANY_REFUSAL = {"$ref": "#/components/schemas/basic-error"}
 ENTERPRISE = {"$ref": "#/components/schemas/enterprise"}
-NOT_IN_IT = ("git", "storage", "/graphql")
+NOT_IN_IT = ("git", "storage", "page", "/graphql")
 ANNOTATIONS = ("description", "title", "example", "examples", "discriminator")
 _fitting = set()
 

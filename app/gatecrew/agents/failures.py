@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 from pydantic_ai import exceptions as errors
 
-from gatecrew.agents.providers import KEY_VARIABLES
-from gatecrew.settings.model import ModelSettings
+from gatecrew.settings.model import KEY_VARIABLES, ModelSettings
 
 _KEYS = [variable for variables in KEY_VARIABLES.values() for variable in variables]
 _PRIVATE = re.compile(r"\w+://\S+|arn:aws\S+|\b(?:sk-|AIza|org-)[\w*.-]+")

@@ -45,10 +45,13 @@ class ModelPlayer:
 
     async def try_out(self) -> list[str]:
         """Sends each model one tiny request, and gives their names. Raises a Problem for one that fails."""
-        await self.warm()
-        for endpoint in self._endpoints.values():
-            await endpoint.try_out()
-        return list(self._endpoints)
+        try:
+            await self.warm()
+            for endpoint in self._endpoints.values():
+                await endpoint.try_out()
+            return list(self._endpoints)
+        finally:
+            await self.close()
 
     async def close(self) -> None:
         while self._endpoints:

@@ -7,20 +7,9 @@ from pydantic_ai.exceptions import UserError
 from pydantic_ai.models import Model
 
 from gatecrew.pipeline.value import Problem
-from gatecrew.settings.model import ModelSettings
+from gatecrew.settings.model import KEY_VARIABLES, ModelSettings
 
 COMPATIBLE = "openai-compatible"
-KEY_VARIABLES = {
-    "anthropic": ("ANTHROPIC_API_KEY",),
-    "openai": ("OPENAI_API_KEY",),
-    "google": ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
-    "bedrock": (
-        "AWS_BEARER_TOKEN_BEDROCK",
-        "AWS_ACCESS_KEY_ID",
-        "AWS_SECRET_ACCESS_KEY",
-        "AWS_SESSION_TOKEN",
-    ),
-}
 
 
 def connect(model: str, settings: ModelSettings) -> Model:

@@ -37,6 +37,7 @@ from gatecrew.simulator.repository import Repository
 from gatecrew.simulator.sample import sample, script
 from gatecrew.simulator.state import Issue, Pull
 from gatecrew.web.server import listen, server
+from gatecrew.web.webhook import webhook
 from gatecrew.workspace.sandbox import NoSandbox, Sandbox, no_sandbox, open_sandbox
 
 T = TypeVar("T")
@@ -106,7 +107,7 @@ async def _play(github: Simulator, folder: Path, console: Console, scripted: boo
     repo.protect(required_checks=[VERDICT], pinned=True)
     with listen("127.0.0.1", 0) as listener:
         async with open_service(folder / "scratch" / "data", settings, player, sandbox) as service:
-            http = server(github.webhook_secret, service.inbox.accept)
+            http = server(webhook(github.webhook_secret, service.inbox.accept))
             github.webhook_url = f"http://127.0.0.1:{listener.getsockname()[1]}/webhook"
             serving = asyncio.create_task(http.serve([listener]))
             try:

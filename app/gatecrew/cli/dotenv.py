@@ -1,4 +1,4 @@
-"""The operator's `.env`."""
+"""The operator's `.env`, and under it what the set-up page stored."""
 
 from pathlib import Path
 
@@ -6,6 +6,8 @@ from dotenv import load_dotenv
 
 from gatecrew.evidence.local import Checkout
 from gatecrew.pipeline.value import Problem
+from gatecrew.settings import stored
+from gatecrew.settings.storage import StorageSettings
 
 
 async def load_own_dotenv() -> None:
@@ -16,3 +18,4 @@ async def load_own_dotenv() -> None:
         tracked = ""
     if not tracked:
         load_dotenv(Path(".env"), encoding="utf-8-sig", interpolate=False)
+    stored.apply(StorageSettings.load().data_dir)

@@ -1,6 +1,8 @@
 """`gatecrew serve`."""
 
 import asyncio
+import socket
+from pathlib import Path
 
 import structlog
 
@@ -8,16 +10,20 @@ from gatecrew.agents.loop import ModelPlayer
 from gatecrew.cli import logs
 from gatecrew.cli.dotenv import load_own_dotenv
 from gatecrew.service.service import open_service
+from gatecrew.service.setup import Setup, is_needed
+from gatecrew.settings import stored
 from gatecrew.settings.github import GitHubSettings
 from gatecrew.settings.model import ModelSettings
 from gatecrew.settings.sandbox import SandboxSettings
 from gatecrew.settings.storage import StorageSettings
 from gatecrew.web.server import listen, server
+from gatecrew.web.setup import SetupPage
+from gatecrew.web.webhook import webhook
 from gatecrew.workspace.sandbox import open_sandbox
 
 
 def serve(*, host: str = "127.0.0.1", port: int = 8000) -> None:
-    """Runs until it is stopped.
+    """Runs until it is stopped. With no App in its settings, it prints a link to a page that creates one.
 
     Parameters
     ----------
@@ -33,14 +39,37 @@ def serve(*, host: str = "127.0.0.1", port: int = 8000) -> None:
 
 async def _serve(host: str, port: int) -> None:
     await load_own_dotenv()
-    github, player = GitHubSettings.load(), ModelPlayer(ModelSettings.load())
+    folder = StorageSettings.load().data_dir
     sandbox = await open_sandbox(SandboxSettings.load(), serving=True)
-    await player.warm()
     with listen(host, port) as listener:
-        async with open_service(StorageSettings.load().data_dir, github, player, sandbox) as service:
-            http = server(github.webhook_secret.get_secret_value(), service.inbox.accept)
-            address = f"[{host}]" if ":" in host else host
-            structlog.get_logger().info(
-                "listening", url=f"http://{address}:{listener.getsockname()[1]}/webhook"
-            )
-            await http.serve([listener])
+        if is_needed(folder):
+            await _set_up(folder, listener)
+        github, player = GitHubSettings.load(), ModelPlayer(ModelSettings.load())
+        await player.warm()
+        async with open_service(folder, github, player, sandbox) as service:
+            receive = webhook(github.webhook_secret.get_secret_value(), service.inbox.accept)
+            structlog.get_logger().info("listening", url=f"{_address(listener)}/webhook")
+            await server(receive).serve([listener])
+
+
+async def _set_up(folder: Path, listener: socket.socket) -> None:
+    setup = Setup(folder)
+    page = SetupPage(setup)
+    http = server(*page.routes)
+    print(
+        f"To set gatecrew up, open this link. Keep it to yourself.\n{_address(listener)}{page.path}",
+        flush=True,
+    )
+    finished = asyncio.create_task(setup.done.wait())
+    finished.add_done_callback(lambda _: setattr(http, "should_exit", True))
+    # It closes its own copy, so that what arrives before the App is ready waits in the backlog.
+    await http.serve([listener.dup()])
+    if not setup.done.is_set():
+        raise KeyboardInterrupt
+    stored.apply(folder)
+
+
+def _address(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = "localhost" if host in ("0.0.0.0", "::") else host
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

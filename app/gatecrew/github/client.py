@@ -15,7 +15,7 @@ from gatecrew.github.inspection import Inspection
 from gatecrew.github.models import App, Delivery, Identity
 from gatecrew.github.owner_files import OwnerFiles
 from gatecrew.github.pacing import Pacer
-from gatecrew.github.session import Session, parsed, segment
+from gatecrew.github.session import Session, anonymous, parsed, segment
 from gatecrew.github.tokens import Tokens
 from gatecrew.github.transport import Call, Patience, Transport
 from gatecrew.pipeline.intents import Repository
@@ -110,7 +110,7 @@ class GitHubApp:
         if self._latest:
             with suppress(Gone):
                 return await self._latest.send(call)
-        return await Session(self._transport, _no_token, Pacer(0)).send(call)
+        return await anonymous(self._transport).send(call)
 
     def _signer(self) -> AppAuth:
         path = self._settings.private_key_file
@@ -123,7 +123,3 @@ class GitHubApp:
                 f"Cannot use {path}: {cause}. Set GATECREW_PRIVATE_KEY_FILE to the App's .pem file."
             ) from None
         return signer
-
-
-async def _no_token(_refused: str) -> str:
-    return ""

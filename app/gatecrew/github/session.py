@@ -54,6 +54,13 @@ class Session:
             url = url.copy_with(query=httpx.URL(following["url"]).query)
 
 
+def anonymous(transport: Transport) -> Session:
+    async def no_token(_refused: str) -> str:
+        return ""
+
+    return Session(transport, no_token, Pacer(0))
+
+
 def parsed(shape: type[T], response: httpx.Response, key: str = "", written: bool = False) -> T:
     try:
         value: T = _adapter(shape).validate_python(response.json()[key] if key else response.json())

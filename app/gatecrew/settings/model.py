@@ -10,6 +10,17 @@ from gatecrew.pipeline.value import Problem
 from gatecrew.settings.environment import FromEnvironment
 
 Tier = Literal["fast", "default", "deep"]
+KEY_VARIABLES = {
+    "anthropic": ("ANTHROPIC_API_KEY",),
+    "openai": ("OPENAI_API_KEY",),
+    "google": ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
+    "bedrock": (
+        "AWS_BEARER_TOKEN_BEDROCK",
+        "AWS_ACCESS_KEY_ID",
+        "AWS_SECRET_ACCESS_KEY",
+        "AWS_SESSION_TOKEN",
+    ),
+}
 
 
 class ModelSettings(FromEnvironment):

@@ -2,13 +2,11 @@
 
 import traceback
 from collections.abc import Iterable, Mapping
-from importlib.resources import files as package_files
 from pathlib import Path
 from typing import Self
 
-from ruamel.yaml import YAML
-
-from gatecrew.simulator import api, storage, transport
+from gatecrew.settings.manifest import app_manifest
+from gatecrew.simulator import api, manifests, storage, transport
 from gatecrew.simulator.acts.actor import acting
 from gatecrew.simulator.clock import Clock
 from gatecrew.simulator.deliveries import Delivery
@@ -35,7 +33,7 @@ class Simulator:
         permissions: Permissions | None = None,
         events: Iterable[str] | None = None,
     ) -> None:
-        manifest = YAML(typ="safe").load(package_files("gatecrew").joinpath("app.yml").read_text("utf-8"))
+        manifest = app_manifest()
         permissions = manifest["default_permissions"] if permissions is None else permissions
         events = manifest["default_events"] if events is None else events
         self.folder = Path(folder).resolve()
@@ -198,7 +196,9 @@ class Simulator:
 
     def _answer(self, exchange: Exchange) -> Reply:
         try:
-            front = next((each for each in (transport, storage) if each.PATH.fullmatch(exchange.path)), api)
+            front = next(
+                (each for each in (transport, storage, manifests) if each.PATH.fullmatch(exchange.path)), api
+            )
             front.describe(exchange)
             reply = self._traps.spring(exchange, late=False) or front.serve(self._world, exchange)
             self._record(exchange, reply)

@@ -38,6 +38,8 @@ class World:
         self.teams: dict[tuple[Account, str], Team] = {}
         self.uploads = Uploads(url, clock)
         self.credentials = Credentials(self.app, clock)
+        self.manifest_codes: dict[str, float] = {}
+        """Each with the time at which it was given."""
         self.limits = Limits(clock)
         self.deliveries = Deliveries(self.app.id, clock, secrets.token_hex(20))
 

@@ -1,7 +1,6 @@
 """The HTTP server."""
 
 import socket
-from collections.abc import Awaitable, Callable
 
 import uvicorn
 from starlette.applications import Starlette
@@ -9,9 +8,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse
 from starlette.routing import Route
 
-from gatecrew.pipeline.intents import Asked
 from gatecrew.pipeline.value import Problem
-from gatecrew.web.webhook import webhook
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -25,13 +22,12 @@ def listen(host: str, port: int) -> socket.socket:
         ) from None
 
 
-def server(secret: str, accept: Callable[[str, Asked], Awaitable[None]]) -> uvicorn.Server:
+def server(*routes: Route) -> uvicorn.Server:
     async def healthz(request: Request) -> PlainTextResponse:
         return PlainTextResponse("ok")
 
-    routes = [Route("/webhook", webhook(secret, accept), methods=["POST"]), Route("/healthz", healthz)]
     config = uvicorn.Config(
-        Starlette(routes=routes),
+        Starlette(routes=[*routes, Route("/healthz", healthz)]),
         lifespan="off",
         ws="none",
         log_level="warning",

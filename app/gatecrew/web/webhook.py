@@ -8,6 +8,7 @@ from urllib.parse import unquote_to_bytes
 import structlog
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Route
 
 from gatecrew.handlers import Malformed, read
 from gatecrew.pipeline.intents import Asked
@@ -18,9 +19,7 @@ MAX_BYTES = 25 * 1024 * 1024
 log = structlog.get_logger()
 
 
-def webhook(
-    secret: str, accept: Callable[[str, Asked], Awaitable[None]]
-) -> Callable[[Request], Awaitable[Response]]:
+def webhook(secret: str, accept: Callable[[str, Asked], Awaitable[None]]) -> Route:
     """`accept` gets each delivery that asks for something, and returns once that is safely stored."""
     if not secret.strip():
         raise Problem("Without a secret anyone could send webhooks. Set GATECREW_WEBHOOK_SECRET.")
@@ -47,7 +46,7 @@ def webhook(
             return PlainTextResponse("The delivery could not be stored. Send it again.", 503)
         return PlainTextResponse("Accepted.", 202)
 
-    return endpoint
+    return Route("/webhook", endpoint, methods=["POST"])
 
 
 async def _body(request: Request) -> bytes | None:

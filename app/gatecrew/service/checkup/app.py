@@ -1,9 +1,6 @@
 """Examines the App on GitHub: its key, what it may do, its webhook, and the repositories that have it."""
 
 from collections.abc import AsyncIterator
-from importlib.resources import files
-
-from ruamel.yaml import YAML
 
 from gatecrew.github.client import GitHubApp
 from gatecrew.github.inspection import Grants, Inspection, Installation, Installed, Registration
@@ -11,6 +8,7 @@ from gatecrew.render.check_views import VERDICT
 from gatecrew.service.checkup.diagnosis import Diagnosis, guarded
 from gatecrew.service.redelivery import missed
 from gatecrew.settings.github import GitHubSettings
+from gatecrew.settings.manifest import app_manifest
 
 _LEVELS = ("none", "read", "write", "admin")
 _MOST_REPOSITORIES = 100
@@ -39,7 +37,7 @@ async def app() -> AsyncIterator[Diagnosis]:
 
 
 def _granted(subject: str, grants: Grants, fix: str) -> Diagnosis:
-    manifest = YAML(typ="safe").load(files("gatecrew").joinpath("app.yml").read_text("utf-8"))
+    manifest = app_manifest()
     # GitHub sends these two, unasked, to an App that may write checks.
     heard = {*grants.events, "check_run", "check_suite"}
     lacking = [

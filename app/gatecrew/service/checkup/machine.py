@@ -16,12 +16,8 @@ _LEAST_GB, _COMFORTABLE_GB = 1, 10
 
 
 async def models() -> AsyncIterator[Diagnosis]:
-    player = ModelPlayer(ModelSettings.load())
-    try:
-        for name in await player.try_out():
-            yield Diagnosis("model", "ok", f"{name} answers, and calls tools.")
-    finally:
-        await player.close()
+    for name in await ModelPlayer(ModelSettings.load()).try_out():
+        yield Diagnosis("model", "ok", f"{name} answers, and calls tools.")
 
 
 async def sandbox() -> AsyncIterator[Diagnosis]:

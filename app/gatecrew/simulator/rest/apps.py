@@ -1,12 +1,14 @@
 """The App itself, its installations and their tokens."""
 
+import math
+import secrets
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
 from gatecrew.simulator.clock import stamp
 from gatecrew.simulator.exchange import Reply
-from gatecrew.simulator.refusal import Json, Refused
+from gatecrew.simulator.refusal import Json, Refused, not_found
 from gatecrew.simulator.routes import ANYONE, JWT, REPO, TOKEN, Call, found, route
 from gatecrew.simulator.shapes import accounts
 from gatecrew.simulator.state import Installation
@@ -25,6 +27,15 @@ def _installation(call: Call) -> Installation:
 @route("GET", "/app", JWT)
 def get_app(call: Call) -> Json:
     return accounts.app(call.world.app) | {"installations_count": len(call.world.installations)}
+
+
+@route("POST", "/app-manifests/{code}/conversions", ANYONE)
+def convert_manifest(call: Call) -> Reply:
+    world = call.world
+    if world.manifest_codes.pop(call.params["code"], -math.inf) < world.clock.now() - 3600:
+        raise not_found()
+    keys = {"pem": world.credentials.private_key, "webhook_secret": world.deliveries.secret}
+    return Reply(201, accounts.app(world.app) | keys | {"client_secret": secrets.token_hex(20)})
 
 
 @route("GET", "/app/installations", JWT)

@@ -1,0 +1,38 @@
+"""Creates the App by GitHub's manifest flow."""
+
+from urllib.parse import urlencode
+
+import httpx
+from pydantic import SecretStr
+
+from gatecrew.github.models import Reply
+from gatecrew.github.session import anonymous, segment
+from gatecrew.github.transport import Call, Patience, Transport
+
+
+class Created(Reply):
+    id: int
+    html_url: str
+    pem: SecretStr
+    webhook_secret: SecretStr
+
+
+def creation_url(api_url: str, organisation: str, state: str) -> str:
+    """Where a browser posts the manifest."""
+    api = httpx.URL(api_url)
+    site = api.copy_with(host=api.host if api.path == "/api/v3" else api.host.removeprefix("api."), path="")
+    owner = f"/organizations/{segment(organisation)}" if organisation else ""
+    return f"{site}{owner}/settings/apps/new?{urlencode({'state': state})}"
+
+
+def api_url_of(site: str) -> str:
+    url = httpx.URL(site)
+    hosted = url.host == "github.com" or url.host.endswith(".ghe.com")
+    return f"https://api.{url.host}" if hosted else str(url.copy_with(raw_path=b"/api/v3"))
+
+
+async def convert(api_url: str, code: str) -> Created:
+    transport = Transport(api_url, Patience())
+    async with transport.opened():
+        call = Call("POST", f"/app-manifests/{segment(code)}/conversions", writes=True)
+        return await anonymous(transport).fetch(Created, call)
