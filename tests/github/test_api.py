@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from gatecrew.github.errors import GitHubError, Gone, Uncertain
+from gatecrew.github.models import App
 from gatecrew.pipeline.evidence import Mark
 from gatecrew.pipeline.intents import Source
 from tests.github.connect import named
@@ -177,3 +178,10 @@ async def test_a_withheld_permission_is_named_and_a_removed_app_is_gone(api, git
     github.uninstall("shop")
     with pytest.raises(Gone):
         await api.create_comment(issue.number, "Hello")
+
+
+@pytest.mark.parametrize(
+    ("owner", "login"), [({"login": "acme"}, "acme"), ({"slug": "enterprise"}, ""), (None, "")]
+)
+def test_an_app_is_read_whoever_owns_it(owner, login):
+    assert App.model_validate({"slug": "gatecrew", "owner": owner}).owner == login

@@ -112,6 +112,8 @@ async def test_the_app_and_the_repository(app, api):
     assert (await api.token()).startswith("ghs_")
     await api.create_issue("Hello", "")  # the emulator makes a bot's account at its first write
     assert (await app.identity()).login == "gatecrew[bot]"
+    assert (await app.inspection.registration()).permissions["checks"] == "write"
+    assert [each.account for each in await app.inspection.installations()] == ["shop"]
     assert abs((await api.now() - datetime.now(UTC)).total_seconds()) < 600
 
 

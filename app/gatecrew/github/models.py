@@ -17,6 +17,14 @@ def _names(labels: list[Any]) -> list[Any]:
     return [label.get("name") if isinstance(label, dict) else label for label in labels]
 
 
+def _login(author: Any) -> Any:
+    """GraphQL leaves `[bot]` off, and a person may hold the name without it."""
+    if not isinstance(author, dict):
+        return author or ""
+    login = author.get("login", "")
+    return f"{login.removesuffix('[bot]')}[bot]" if author.get("__typename") == "Bot" else login
+
+
 LabelNames = Annotated[tuple[str, ...], BeforeValidator(_names)]
 
 
@@ -26,7 +34,7 @@ class Reply(BaseModel):
 
 class App(Reply):
     slug: str
-    owner: str = Field(default="", validation_alias=AliasPath("owner", "login"))
+    owner: Annotated[str, BeforeValidator(_login)] = ""
     """Empty where an enterprise owns it."""
 
 
@@ -138,14 +146,6 @@ class Page(Reply):
     nodes: list[dict[str, Any] | None]
     more: bool = Field(validation_alias=AliasPath("pageInfo", "hasNextPage"))
     cursor: str | None = Field(validation_alias=AliasPath("pageInfo", "endCursor"))
-
-
-def _login(author: Any) -> Any:
-    """GraphQL leaves `[bot]` off, and a person may hold the name without it."""
-    if not isinstance(author, dict):
-        return author or ""
-    login = author.get("login", "")
-    return f"{login.removesuffix('[bot]')}[bot]" if author.get("__typename") == "Bot" else login
 
 
 class ThreadComment(Reply):
