@@ -63,7 +63,7 @@ def red_tests(old_code: Outcome, new: Outcome, baseline: Outcome, split: Split) 
     broke = not old_code.finished or any(result.load for result in old_code.failed) or not old_code.itemized
     # An old test can have other ids in each run, as when its rows hold the time of day.
     rows = Counter((each.file, each.name) for each in new.results.values())
-    rows -= Counter((each.file, each.name) for each in old_code.results.values() if not each.unreached)
+    rows -= Counter((each.file, each.name) for each in old_code.results.values() if each.status != "failed")
     if not (old_code.itemized or old_code.failed):  # they all passed there, unnamed
         rows.clear()
     absent = [
