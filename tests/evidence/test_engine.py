@@ -15,6 +15,7 @@ from gatecrew.workspace.site import Workspace
 from tests.evidence.shop import BROKEN, CART, FIX, FIXED, PYTEST, SHOP, TESTS, WARM_UP, Repository, settings
 
 
+@pytest.mark.slow
 async def test_the_report_shows_what_the_tests_leave_open(shop):
     source = FIXED.replace(
         "def shipping(amount):\n", "def shipping(amount):\n    if amount < 0:\n        return -1\n"
@@ -67,6 +68,7 @@ async def test_a_blocking_scan_that_cannot_run_is_no_pass(repository):
     assert (await shop.measure({"README.md": "Shop"}, quick=True)).verdict == "error"
 
 
+@pytest.mark.slow
 async def test_of_several_projects_only_the_touched_run_and_each_needs_its_own_proof(repository):
     def project(name, **more):
         return {"commands": {"setup": f"echo {name} > installed; {WARM_UP}", "test": PYTEST}, **more}

@@ -102,6 +102,7 @@ async def test_renaming_moving_and_reformatting_change_no_expectation(shop):
     assert (evidence.verdict, changed(evidence)) == ("proven", {})
 
 
+@pytest.mark.slow
 async def test_a_new_fixture_and_a_new_version_change_no_expectation(repository):
     manifest = '[project]\nversion = "1"\n\n[tool.pytest.ini_options]\ntestpaths = ["tests"]\n'
     shop = await repository({**SHOP, "pyproject.toml": manifest})

@@ -130,6 +130,7 @@ def test_a_kill_just_after_each_kind_of_write_doubles_nothing(own_story):
     assert (len(story.pull.reviews), len(story.pull.threads)) == (1, 3)
 
 
+@pytest.mark.slow
 def test_a_delivery_that_got_its_202_is_acted_on_after_a_kill(own_story):
     story = own_story()
     story.create()
@@ -212,6 +213,7 @@ def test_ctrl_c_in_mid_stage_is_quiet_and_the_run_goes_on_afterwards(own_story):
     story.gate("The plan needs your approval")
 
 
+@pytest.mark.slow
 def test_deliveries_that_failed_while_the_server_was_down_are_asked_for_again(own_story):
     story = own_story()
     story.server.kill()

@@ -196,6 +196,7 @@ def test_rollback_on_request_waits_for_no_gate_even_in_production(story, site):
     assert "no earlier deployment" in story.say("/rollback")
 
 
+@slow
 def test_where_merging_deploys_the_gate_says_so_and_gatecrew_only_watches(story, site):
     create(story, site, "production", mode="on_merge")
     change(story)

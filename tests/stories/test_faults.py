@@ -75,6 +75,7 @@ def test_a_502_on_a_write_that_landed_and_a_rate_limit_double_nothing(story):
     eventually(lambda: pull.labels == ["gatecrew/ready"])
 
 
+@pytest.mark.slow
 def test_a_run_outlasts_its_token_and_a_rename_on_any_default_branch(story):
     repo = story.create(default_branch="release/2.x", private=True, drafts=False)
     story.crew.on("summary", lambda turn: story.github.clock.advance(2 * 3600) or repo.rename("store"))
@@ -132,6 +133,7 @@ def test_a_models_text_stays_text(story):
     assert not [commit for commit in story.repo.commits(pull) if "[skip ci]" in commit.message]
 
 
+@pytest.mark.slow
 def test_many_long_findings_are_cut_to_fit(story):
     notes = [finding(severity="nit", title=f"Note {number}", failure="é" * 1900) for number in range(50)]
     story.crew.on("code-reviewer", answer(findings=notes))

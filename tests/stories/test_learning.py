@@ -122,6 +122,7 @@ def proposing(story):
     story.crew.on("skill", edits({SKILL: skill, ".github/gatecrew.yml": ""}))
 
 
+@pytest.mark.slow
 def test_three_runs_with_one_finding_give_one_proposal_which_counts_only_once_merged(story):
     proposing(story)
     for number in range(3):

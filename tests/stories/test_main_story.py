@@ -77,6 +77,7 @@ def test_manual_commits_a_guide_and_then_allows_the_merge(story):
     story.maintainer.merge(pull)
 
 
+@pytest.mark.slow
 def test_needs_work_pushes_the_round_with_its_review_and_starts_another(story):
     story.crew.on("code-reviewer", answer(findings=[finding()]), round=1)
     story.crew.on("build", call("write", path="NOTES.md", text="Shared.\n"), round=2, times=1)
@@ -162,6 +163,7 @@ def test_an_outsiders_issue_or_risky_work_stops_at_the_plan_gate(story, author, 
     assert why in story.gate("The plan needs your approval").body
 
 
+@pytest.mark.slow
 def test_status_and_help_answer_in_one_reply_each(story):
     story.label()
     story.release_gate()

@@ -106,6 +106,7 @@ def test_six_tasks_in_three_groups_with_a_failure_and_a_restart(own_story):
     assert (models[0], models[-1]) == ("scripted", "stronger")
 
 
+@pytest.mark.slow
 def test_a_supplied_manifest_runs_eight_at_most_and_one_cancel_stops_all(own_story):
     story = own_story(steps=12, steps_per_installation=12)
     story.crew.on("build", stall(), times=8)

@@ -34,6 +34,7 @@ def test_with_the_model_down_override_all_pushes_the_withheld_code_and_lets_the_
     story.maintainer.merge(pull)
 
 
+@pytest.mark.slow
 def test_with_the_budget_spent_a_members_pull_request_can_merge_but_not_on_a_later_push(story):
     story.create(settings="budget: {run_usd: 0.000001}\n")
     story.crew.on("code-reviewer", answer(findings=[finding(path="README.md", quote="Other.")]))

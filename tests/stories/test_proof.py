@@ -66,6 +66,7 @@ def test_a_declared_refactoring_needs_no_new_test(story):
     assert "refactoring" in story.release_gate().check("gatecrew/evidence").summary
 
 
+@pytest.mark.slow
 def test_the_adversary_gets_the_gaps_and_its_failing_test_sends_the_work_back(story):
     story.create(mutants=True)
     floored = WITH_GAP.replace("sum(prices) - SHIPPING", "max(0, sum(prices) - SHIPPING)")

@@ -8,6 +8,7 @@ import uuid
 from contextlib import closing
 
 import httpx
+import pytest
 
 from tests.handlers.examples import examples
 from tests.stories.server import eventually
@@ -41,6 +42,7 @@ def test_bad_deliveries_are_refused(story):
         assert post(client, story, "sponsorship", b"{}") == 200
 
 
+@pytest.mark.slow
 def test_the_server_does_not_start_without_a_secret_or_beside_another(story):
     def refusal(**changes):
         server = story.server

@@ -35,6 +35,7 @@ def test_a_push_is_noticed_at_the_decision_even_if_its_delivery_is_late(story):
     assert story.conclusion() != "success"
 
 
+@pytest.mark.slow
 def test_a_push_after_approval_needs_a_new_one(story):
     story.label()
     pull = story.release_gate()
@@ -211,6 +212,7 @@ def test_cancel_takes_a_green_verdict_back(story):
     assert story.conclusion() == "action_required"
 
 
+@pytest.mark.slow
 def test_work_stops_when_its_label_issue_pull_request_branch_or_installation_goes(story):
     story.crew.on("build", stall())
     for end in (

@@ -257,6 +257,7 @@ def test_develop_stops_when_a_criterion_stays_unmet(story):
     assert story.conclusion() == "action_required"
 
 
+@slow
 def test_debug_sees_the_fault_first_and_a_failed_fix_returns_to_the_proof(story):
     story.crew.on("reproduce", edits({**TESTS, **CODE}))
     story.crew.on("prove", edits(disproved=True), times=1)
@@ -361,6 +362,7 @@ def test_delegate_hands_one_job_to_one_role(story):
     assert {turn.role for turn in story.crew.of("build")} == {"debugger"}
 
 
+@slow
 def test_the_settings_can_put_a_gate_before_any_stage(story):
     story.create(settings="gate_before: [build]\n")
     story.label("gatecrew:implement")

@@ -129,6 +129,7 @@ def test_a_screenshot_in_the_issue_reaches_the_model_but_a_hidden_one_does_not(s
     assert list(story.crew.of("brief")[0].pictures) == [PNG]
 
 
+@pytest.mark.slow
 def test_an_approving_review_answers_the_release_gate_and_the_app_never_dismisses_it(story):
     story.create(rules=STRICT)
     pull = at_the_release_gate(story)
@@ -171,6 +172,7 @@ def test_a_gate_can_name_a_team_and_leave_out_who_asked(story):
     eventually(lambda: story.crew.of("build"))
 
 
+@pytest.mark.slow
 def test_failing_ci_is_read_and_mended_a_bounded_number_of_times(story):
     story.create(settings="ci: {fixes: 1, ignore: [cla]}\n")
     story.repo.report_check("main", "nightly", "failure")
@@ -194,6 +196,7 @@ def test_failing_ci_is_read_and_mended_a_bounded_number_of_times(story):
     story.release_gate()
 
 
+@pytest.mark.slow
 def test_a_conflict_is_merged_resolved_and_checked_again(story):
     resolved = SHOP.replace("return subtotal >= FREE_FROM", "return int(subtotal) >= FREE_FROM")
 
@@ -267,6 +270,7 @@ def test_a_clean_update_that_breaks_the_tests_is_not_green(story):
         pytest.param("/reject", "Leave this out", {1}, marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.slow
 def test_a_proposed_refactoring_is_added_or_dropped(story, reply, told, rounds):
     story.crew.on("build", edits(FIX["write"], proposals=["shop.py: split it"]), round=1)
     story.label("gatecrew:implement")
