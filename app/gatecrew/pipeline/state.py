@@ -70,6 +70,10 @@ class Reviewed:
     results: tuple[Done, ...]
     answers: tuple[Answer, ...]
 
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for done in self.results for finding in done.result.findings]
+
 
 @dataclass(frozen=True)
 class Bookmark:

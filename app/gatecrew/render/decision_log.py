@@ -12,12 +12,9 @@ from gatecrew.render.words import cost
 
 
 def record_of(run: str, repository: str, state: State) -> dict[str, Any]:
-    rounds = [
-        [finding for done in each.results for finding in done.result.findings] for each in state.reviewed
-    ]
     findings = {finding.key: finding for done in state.history for finding in done.result.findings}
     outcome = {
-        "reviews": [verdict_of(found) for found in rounds],
+        "reviews": [verdict_of(each.findings) for each in state.reviewed],
         "merged": state.merge.commit if state.merge else "",
         "reverted": state.reverted,
         "cancelled": state.cancelled.reason if state.cancelled and not state.merge else "",

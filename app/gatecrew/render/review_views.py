@@ -45,7 +45,7 @@ class Round:
         *,
         nits: int,
     ) -> Self:
-        findings = [finding for done in reviewed.results for finding in done.result.findings]
+        findings = reviewed.findings
         everything = merged(findings)
         hidden = {key for done in reviewed.results for key in done.result.hidden}
         groups = [group for group in everything if not any(each.key in hidden for each in group)]

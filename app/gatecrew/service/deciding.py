@@ -28,7 +28,7 @@ _LINKS = 10
 _MOVED_ON = Refusal("Things changed while I was checking that. Look again, then say it again.")
 
 
-async def _brought_up_to_date(desk: Desk, run: Run, *, reread: bool = False) -> tuple[Watch, State]:
+async def brought_up_to_date(desk: Desk, run: Run, *, reread: bool = False) -> tuple[Watch, State]:
     watch = await desk.watch(run)
     await watch.catch_up(reread=reread)
     if not await find_gate_comment(watch):
@@ -39,7 +39,7 @@ async def _brought_up_to_date(desk: Desk, run: Run, *, reread: bool = False) -> 
 async def decide_gate(
     desk: Desk, run: Run, command: Command, choice: Choice, done: Reply | None
 ) -> Reply | None:
-    watch, state = await _brought_up_to_date(desk, run)
+    watch, state = await brought_up_to_date(desk, run)
     if choice == "retry" and state.cancelled and (obstacle := await watch.obstacle(state)):
         return desk.say(obstacle)
     if choice == "retry" and state.theirs and not (state.over or state.open_gate):
@@ -68,12 +68,10 @@ async def decide_gate(
 
 
 async def not_theirs_to_decide(place: Place, state: State | None, login: str, gates: Iterable[str]) -> str:
-    rules = {name.casefold(): rule for name, rule in (await place.site.settings()).gates.items()}
+    settings = await place.site.settings()
     for name in gates:
-        rule, what = (
-            rules.get(name.casefold()),
-            {"override": name, "rollback": "roll back"}.get(name, f"decide the {name} gate"),
-        )
+        rule = settings.rule_for(name)
+        what = {"override": name, "rollback": "roll back"}.get(name, f"decide the {name} gate")
         if (
             rule
             and state
@@ -118,7 +116,7 @@ async def _with_adopted(place: Place, command: Command, state: State) -> str:
 
 
 async def review(desk: Desk, run: Run, command: Command, done: Reply | None) -> Reply | None:
-    watch, state = await _brought_up_to_date(desk, run, reread=True)
+    watch, state = await brought_up_to_date(desk, run, reread=True)
     if state.cancelled and not state.merged and (obstacle := await watch.obstacle(state)):
         return desk.say(obstacle)
     if (gate := state.open_gate) and gate.name in RETRIED:
@@ -136,7 +134,7 @@ async def first_review(desk: Desk, run: Run, command: Command) -> Reply | None:
 
 
 async def overrule(desk: Desk, run: Run, command: Command) -> Reply | None:
-    watch, state = await _brought_up_to_date(desk, run)
+    watch, state = await brought_up_to_date(desk, run)
     place, checks = watch.place, named_checks(command.names)
     admin = await place.api.permission(command.sender) == "admin"
 

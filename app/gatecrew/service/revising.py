@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from gatecrew.github.publishing.comments import find_gate_comment
 from gatecrew.pipeline.decisions import Refusal, decide
 from gatecrew.pipeline.entries import Concern, Decision, Requested, Resumed
 from gatecrew.pipeline.intents import Command
 from gatecrew.pipeline.state import State
+from gatecrew.service.deciding import brought_up_to_date
 from gatecrew.service.desk import Desk
 from gatecrew.store.inbox import Reply
 from gatecrew.store.runs import Run
@@ -15,10 +15,8 @@ MOST_CONCERNS = 80
 
 
 async def revise(desk: Desk, run: Run, command: Command, done: Reply | None) -> Reply | None:
-    watch = await desk.watch(run)
-    await watch.catch_up(reread=True)
-    await find_gate_comment(watch)
-    state, site = await watch.state(), watch.place.site
+    watch, state = await brought_up_to_date(desk, run, reread=True)
+    site = watch.place.site
     if state.theirs and (
         state.started.branch == state.started.ref or state.started.branch == site.default_branch
     ):

@@ -37,7 +37,7 @@ from gatecrew.settings.budget import BudgetSettings
 from gatecrew.settings.deploying import DeploySettings
 from gatecrew.settings.github import GitHubSettings
 from gatecrew.settings.server import ServerSettings
-from gatecrew.store.database import Database
+from gatecrew.store.database import SERVERS_FILE, Database
 from gatecrew.store.inbox import Inbox
 from gatecrew.store.runs import Duty, Run
 from gatecrew.store.store import Store
@@ -208,7 +208,7 @@ async def open_service(
             fcntl.flock(stack.enter_context((folder / "serve.lock").open("w")), fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise Problem(f"Another server is using {folder}. Stop it, or set GATECREW_DATA_DIR.") from None
-        database = stack.enter_context(closing(Database(folder / "gatecrew.db")))
+        database = stack.enter_context(closing(Database(folder / SERVERS_FILE)))
         app = await stack.enter_async_context(GitHubApp(github))
         outside = await stack.enter_async_context(Outside(DeploySettings.load()))
         service = Service(database, Places(app, folder / "repositories", sandbox), player, caps, outside)

@@ -20,6 +20,7 @@ from gatecrew.pipeline.value import Problem
 from gatecrew.settings import stored
 from gatecrew.settings.manifest import app_manifest
 from gatecrew.settings.model import KEY_VARIABLES, ModelSettings
+from gatecrew.store.database import SERVERS_FILE
 
 _CREDENTIALS = ("GATECREW_APP_ID", "GATECREW_PRIVATE_KEY_FILE", "GATECREW_WEBHOOK_SECRET")
 _API_URL, _MODEL = "GATECREW_GITHUB_API_URL", "GATECREW_MODEL"
@@ -27,7 +28,7 @@ _API_URL, _MODEL = "GATECREW_GITHUB_API_URL", "GATECREW_MODEL"
 
 def is_needed(folder: Path) -> bool:
     """A server that has run and has since lost its settings must not be open to a new claim."""
-    return not any(map(os.environ.get, _CREDENTIALS)) and not (folder / "gatecrew.db").exists()
+    return not any(map(os.environ.get, _CREDENTIALS)) and not (folder / SERVERS_FILE).exists()
 
 
 @dataclass(frozen=True)

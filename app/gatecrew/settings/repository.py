@@ -278,6 +278,9 @@ class RepositorySettings(Section):
     learning: bool = True
     """Whether a finding that keeps recurring becomes a proposed skill."""
 
+    def rule_for(self, gate: str) -> Approvers | None:
+        return {name.casefold(): rule for name, rule in self.gates.items()}.get(gate.casefold())
+
     @classmethod
     def displaced_by(cls, own: Mapping[str, object]) -> tuple[str, ...]:
         if own.get("projects"):

@@ -16,6 +16,7 @@ from sqlalchemy.exc import DatabaseError
 from gatecrew.pipeline.value import Problem
 
 T = TypeVar("T")
+SERVERS_FILE = "gatecrew.db"
 
 
 def sqlite_engine(path: Path, *, durable: bool) -> Engine:

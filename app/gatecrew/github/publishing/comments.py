@@ -30,15 +30,15 @@ async def gate(board: Board, state: State) -> None:
 
 
 async def _approvers(board: Board, gate: Gate) -> tuple[str, ...]:
+    if "approve" not in gate.choices:
+        return ()
     try:
-        rules = (await board.place.site.settings()).gates if "approve" in gate.choices else {}
+        settings = await board.place.site.settings()
     except Problem as problem:
         if is_passing(problem):
             raise
         return ()  # an answer to the gate is refused, and says what is wrong with the settings
-    rule = {name.casefold(): each for name, each in rules.items()}.get(gate.label.casefold()) or rules.get(
-        gate.name
-    )
+    rule = settings.rule_for(gate.label) or settings.rule_for(gate.name)
     return rule.approvers if rule else ()
 
 

@@ -7,7 +7,6 @@ from gatecrew.github.errors import GitHubError
 from gatecrew.github.models import Inline
 from gatecrew.github.publishing.board import Board
 from gatecrew.pipeline.entries import Answer
-from gatecrew.pipeline.findings import Finding
 from gatecrew.pipeline.state import Reviewed, State
 from gatecrew.render import review_views
 from gatecrew.render.review_views import Round
@@ -23,16 +22,12 @@ async def post(board: Board, state: State) -> None:
     since = [each for each in state.reviewed if posted <= each.position <= last.position]
     answers = {each.concern.id: each for one in since if one.position > posted for each in one.answers}
     lenses = {lens for done in last.results for lens in done.lenses}
-    standing = {finding.key for finding in _findings(last)}
-    gone = {each.key for one in since for each in _findings(one) if each.lens in lenses} - standing
+    standing = {finding.key for finding in last.findings}
+    gone = {each.key for one in since for each in one.findings if each.lens in lenses} - standing
     await _review(board, state, last, gone, [each for each in answers.values() if not each.concern.thread])
     if gone or answers:
         await _in_threads(board, state, last, standing, gone, list(answers.values()))
     await board.note("review", str(last.position))
-
-
-def _findings(reviewed: Reviewed) -> list[Finding]:
-    return [finding for done in reviewed.results for finding in done.result.findings]
 
 
 async def _review(
@@ -52,7 +47,7 @@ async def _review(
     told = {name for words in ours for word in words[1:] for name in (word, word.rstrip("!"))}
     nits = (
         (await board.place.site.settings()).review.nits
-        if any(each.severity == "nit" for each in _findings(last))
+        if any(each.severity == "nit" for each in last.findings)
         else 0
     )
     shown = Round.of(last, told, gone, answers, nits=nits)
