@@ -63,6 +63,8 @@ def test_under_the_plain_label_the_tech_lead_picks_the_workflow_and_says_why(sto
     pull = story.release_gate()
 
     assert "workflow must be one of" in story.crew.of("brief")[-1].results[0]
+    asked = story.crew.of("brief")[0].prompt
+    assert all(words in asked for words in ("Change analysis:", "Impact:", "impact_assessment"))
     assert tasks(story) == ["brief", "build", "review"]
     assert [turn.role for turn in story.crew.of("review")] == ["reviewer"]
     assert [check.conclusion for name, check in pull.checks.items() if "verdict" not in name] == [
