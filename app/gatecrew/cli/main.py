@@ -14,12 +14,17 @@ app = App(
 # A command's own docstring describes its parameters. The rest is here, so that `--help` imports nothing.
 for example, summary in {
     "serve --host 0.0.0.0 --port 8000": "Run the GitHub App, with settings from the environment or `.env`.",
+    "worker": "Share the App's work, on another machine. Needs PostgreSQL.",
     "doctor": "Check the App, its webhook and repositories, the model, the sandbox and the disk.",
     "demo": "Play the whole story offline, against a simulated GitHub.",
     "run 'Ship an order of $50 free'": "Give the crew a task on a local checkout. It delivers a new branch.",
+    "mcp --repo .": "Serve the same crew to an IDE, step by step. Needs no API key.",
+    "init": "Write the files that an IDE and the crew use into a local checkout. Overwrites nothing.",
     "verify --base main": "Measure the evidence for any change. Needs no model.",
     "runs --repository acme/shop": "List the server's runs, those that need a person first, or show one.",
     "log --repository acme/shop": "Show what runs decided, what they expected, and what came of it.",
+    "backup gatecrew.backup": "Copy the server's database into one file, while it runs.",
+    "restore gatecrew.backup": "Fill an empty database, SQLite or PostgreSQL, from a backup.",
     "config .github/gatecrew.yml": "Show a repository's settings as resolved, or what is wrong with them.",
     "explain issue_comment payload.json": "Show what a webhook delivery asks for, as JSON.",
 }.items():

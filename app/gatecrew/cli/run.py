@@ -112,7 +112,7 @@ async def _run(task: Task, folder: Path, workflow: str, no_sandbox: bool, consol
     await player.warm()
     with closing(Database(StorageSettings.load().data_dir / "local.db")) as database:
         store = Store.of(database)
-        crew = Crew(store.ledgers, store.runs, store.memory, player, BudgetSettings.load())
+        crew = Crew(store, player, BudgetSettings.load())
 
         numbers = (
             export.number_of(name.partition("/")[2]) for name in await site.heads(export.branch_of("*"))
@@ -123,13 +123,13 @@ async def _run(task: Task, folder: Path, workflow: str, no_sandbox: bool, consol
         started = Started(
             task=task, workflow=chosen, by=task.author, name=name, code=footing.code, export=footing.export
         )
-        begun = await crew.ledgers.start(repository, started)
+        begun = await store.ledgers.start(repository, started)
         while True:
-            async with timeline.following(crew.ledgers, begun.id):
+            async with timeline.following(store.ledgers, begun.id):
                 state = await drive(begun, site, crew)
             gate = state.open_gate
-            if not (gate and await _ask(begun, site, crew.ledgers, state, gate, timeline, console)):
-                return await crew.ledgers.state(begun.id)
+            if not (gate and await _ask(begun, site, store.ledgers, state, gate, timeline, console)):
+                return await store.ledgers.state(begun.id)
 
 
 async def _site(checkout: Checkout, no_sandbox: bool) -> tuple[Repository, Site]:

@@ -16,6 +16,7 @@ from gatecrew.settings.github import GitHubSettings
 from gatecrew.settings.model import ModelSettings
 from gatecrew.settings.sandbox import SandboxSettings
 from gatecrew.settings.storage import StorageSettings
+from gatecrew.web import dashboard
 from gatecrew.web.server import listen, server
 from gatecrew.web.setup import SetupPage
 from gatecrew.web.webhook import webhook
@@ -49,7 +50,7 @@ async def _serve(host: str, port: int) -> None:
         async with open_service(folder, github, player, sandbox) as service:
             receive = webhook(github.webhook_secret.get_secret_value(), service.inbox.accept)
             structlog.get_logger().info("listening", url=f"{_address(listener)}/webhook")
-            await server(receive).serve([listener])
+            await server(receive, *dashboard.routes(service.store, service.app)).serve([listener])
 
 
 async def _set_up(folder: Path, listener: socket.socket) -> None:

@@ -21,8 +21,8 @@ from gatecrew.settings.repository import EvidenceSettings
 from gatecrew.stages import agent, effect, measure, review
 from gatecrew.stages.job import CutShort, Job
 from gatecrew.store.ledgers import NO_CODE, Ledgers, Packs
-from gatecrew.store.memory import Memory
-from gatecrew.store.runs import Run, Runs
+from gatecrew.store.runs import Run
+from gatecrew.store.store import Store
 from gatecrew.workspace.merging import merged
 
 _STAGES = {
@@ -37,15 +37,13 @@ log = structlog.get_logger()
 
 @dataclass(frozen=True)
 class Crew:
-    ledgers: Ledgers
-    runs: Runs
-    memory: Memory
+    store: Store
     player: Player
     caps: BudgetSettings
 
     async def perform(self, run: Run, step_id: str, open_site: Callable[[], Awaitable[Site]]) -> None:
         """Whatever goes wrong, the step ends in an entry, unless the run no longer wants it."""
-        state = await self.ledgers.state(run.id)
+        state = await self.store.ledgers.state(run.id)
         step = wanted(state, step_id)
         if step is None:
             return
@@ -63,15 +61,15 @@ class Crew:
             log.exception("step failed", run=run.id, step=step.id)
             cause = type(error).__name__
             entry = _failure(step, Problem(f"gatecrew met an unexpected {cause}; its log has the details."))
-        await end_step(self.ledgers, run.id, entry, code)
+        await end_step(self.store.ledgers, run.id, entry, code)
 
     async def _job(self, run: Run, site: Site, state: State, step: Step) -> Job:
         trusted = await site.tip(site.default_branch)
-        await site.restore(self.ledgers, run.id, state, state.draft)
+        await site.restore(self.store.ledgers, run.id, state, state.draft)
         settings = await site.settings(trusted)
         if not site.has_ci or state.workflow.delivers == "work":
             settings = settings.model_copy(update={"evidence": EvidenceSettings()})
-        commands = measure.proposed_commands(state, step) or await self.runs.commands(run.repository.id)
+        commands = measure.proposed_commands(state, step) or await self.store.runs.commands(run.repository.id)
         bench = await Bench.open(site.workspace, trusted, commands=commands, settings=settings)
         merge = None
         if state.merging and step.stage.writes:
@@ -80,7 +78,7 @@ class Crew:
             state = replace(
                 state, code=state.code.model_copy(update={"tree": merge.tree, "base": state.merging})
             )
-        meter = LedgerMeter(self.ledgers, run.id, step.id, self.caps, settings.budget.run_usd)
+        meter = LedgerMeter(self.store, run.id, step.id, self.caps, settings.budget.run_usd)
         return Job(
             state,
             step,
@@ -92,7 +90,7 @@ class Crew:
             site.forum,
             site.public,
             site.has_ci and state.code.base_branch == site.default_branch,
-            await self.memory.lessons(run.repository.id),
+            await self.store.memory.lessons(run.repository.id),
             partial(self.player.play, meter=meter),
             await asyncio.to_thread(self.player.room, "default")
             if step.stage.agent or step.stage.review
@@ -110,7 +108,7 @@ class Crew:
             kept = {"tree": cut.tree, "parts_read": cut.parts_read, "findings": tuple(cut.findings)}
             return _failure(job.step, cut.cause).model_copy(update=kept)
         if job.step.stage.measure and result.texts:
-            await self.runs.remember_commands(run.repository.id, result.texts)
+            await self.store.runs.remember_commands(run.repository.id, result.texts)
         return result
 
 

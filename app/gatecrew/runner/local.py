@@ -26,8 +26,8 @@ async def drive(run: Run, site: Site, crew: Crew) -> State:
 
     async with asyncio.TaskGroup() as tasks:
         while True:
-            await deliver(run, site, crew.ledgers)
-            state = await crew.ledgers.state(run.id)
+            await deliver(run, site, crew.store.ledgers)
+            state = await crew.store.ledgers.state(run.id)
             if await advance(state, running, start, stop):
                 await asyncio.wait(running.values(), return_when=asyncio.FIRST_COMPLETED)
             elif not state.shipment or state.over or state.holdup:

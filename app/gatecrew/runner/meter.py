@@ -10,6 +10,7 @@ from gatecrew.pipeline.usage import Usage
 from gatecrew.pipeline.value import Problem
 from gatecrew.settings.budget import BudgetSettings
 from gatecrew.store.ledgers import Ledgers
+from gatecrew.store.store import Store
 
 
 class OverBudget(Problem):
@@ -22,25 +23,27 @@ class Superseded(Exception):
 
 @dataclass(frozen=True)
 class LedgerMeter:
-    ledgers: Ledgers
+    store: Store
     run: str
     step: str
     caps: BudgetSettings
     repository_usd: float | None
 
     async def check(self) -> None:
-        state = await self.ledgers.state(self.run)
+        state = await self.store.ledgers.state(self.run)
         if wanted(state, self.step) is None:
             raise Superseded
-        payer = await paying_for(state, self.ledgers)
-        if spent := await over_budget(payer, self.ledgers, self.caps, self.repository_usd):
+        payer = await paying_for(state, self.store.ledgers)
+        if spent := await over_budget(payer, self.store.ledgers, self.caps, self.repository_usd):
             raise OverBudget(spent)
 
     async def record(self, usage: Usage) -> None:
-        parent = (await self.ledgers.state(self.run)).started.parent
+        parent = (await self.store.ledgers.state(self.run)).started.parent
         if parent:
-            await self.ledgers.append(parent.root, Spend(step=self.step, usage=usage))
-        await self.ledgers.append(self.run, Spend(step=self.step, usage=usage, shared=parent is not None))
+            await self.store.ledgers.append(parent.root, Spend(step=self.step, usage=usage))
+        await self.store.ledgers.append(
+            self.run, Spend(step=self.step, usage=usage, shared=parent is not None)
+        )
 
 
 async def paying_for(state: State, ledgers: Ledgers) -> State:

@@ -71,10 +71,10 @@ class Service:
         self, database: Database, places: Places, player: Player, caps: BudgetSettings, outside: Outside
     ) -> None:
         self._queues = queues = Queues()
-        self._places, self._outside = places, outside
-        self._store = store = Store.of(database, self._moved, partial(queues.ask, "chore"))
+        self.app, self._places, self._outside = places.app, places, outside
+        self.store = store = Store.of(database, self._moved, partial(queues.ask, "chore"))
         self.runs, self.ledgers = store.runs, store.ledgers
-        self._crew = Crew(store.ledgers, store.runs, store.memory, player, caps)
+        self._crew = Crew(store, player, caps)
         self.inbox = Inbox(database, partial(queues.ask, "handle"))
         self._intake = Intake(self.inbox, places, store, partial(queues.ask, "reply"))
 
@@ -88,7 +88,7 @@ class Service:
                 "reply": intake.reply,
                 "advance": self._advance,
                 "publish": self._publish,
-                "chore": Caretaker(self._store, self._office).do,
+                "chore": Caretaker(self.store, self._office).do,
             },
             self._perform,
             settings.steps,
@@ -96,9 +96,7 @@ class Service:
         )
         chores = [
             asyncio.create_task(_every(_SWEEP_SECONDS, self._sweep)),
-            asyncio.create_task(
-                _every(_REDELIVERY_SECONDS, partial(ask_again, self._places.app, self.inbox))
-            ),
+            asyncio.create_task(_every(_REDELIVERY_SECONDS, partial(ask_again, self.app, self.inbox))),
             asyncio.create_task(_every(_TIDY_SECONDS, self._tidy)),
         ]
         try:
@@ -120,7 +118,7 @@ class Service:
         for duty in ("advance", "publish"):
             for run in await self.runs.due(duty):
                 await self._queues.remind(duty, run)
-        for key in await self._store.chores.due():
+        for key in await self.store.chores.due():
             await self._queues.remind("chore", key)
 
     async def _tidy(self) -> None:
@@ -148,7 +146,7 @@ class Service:
             await self._crew.perform(run, step_id, partial(self._site, run))
 
     async def _office(self, repository: Repository) -> Office:
-        return Office(repository, await self._places.open(repository), self._store, self._outside)
+        return Office(repository, await self._places.open(repository), self.store, self._outside)
 
     async def _site(self, run: Run) -> Site:
         return (await self._places.open(run.repository)).site
@@ -182,7 +180,7 @@ class Service:
             raise
         waits = [SETTLE_SECONDS if run.publish_failures else None, await watch_ci(run, place, self.ledgers)]
         if run.delivers == "deployment":
-            await deploying.watch(Office(run.repository, place, self._store, self._outside), run)
+            await deploying.watch(Office(run.repository, place, self.store, self._outside), run)
         if not run.parent:
             waits.append(await Family(run, place.site, self.ledgers, self.runs, self._crew.caps).tend())
         while True:

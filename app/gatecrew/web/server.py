@@ -6,7 +6,7 @@ import uvicorn
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse
-from starlette.routing import Route
+from starlette.routing import BaseRoute, Route
 
 from gatecrew.pipeline.value import Problem
 
@@ -22,7 +22,7 @@ def listen(host: str, port: int) -> socket.socket:
         ) from None
 
 
-def server(*routes: Route) -> uvicorn.Server:
+def server(*routes: BaseRoute) -> uvicorn.Server:
     async def healthz(request: Request) -> PlainTextResponse:
         return PlainTextResponse("ok")
 
