@@ -50,7 +50,7 @@ async def _serve(host: str, port: int) -> None:
         async with open_service(folder, github, player, sandbox) as service:
             receive = webhook(github.webhook_secret.get_secret_value(), service.inbox.accept)
             structlog.get_logger().info("listening", url=f"{_address(listener)}/webhook")
-            await server(receive, *dashboard.routes(service.store, service.app)).serve([listener])
+            await server(receive, *dashboard.routes(service.store, service.places)).serve([listener])
 
 
 async def _set_up(folder: Path, listener: socket.socket) -> None:

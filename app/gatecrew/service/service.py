@@ -71,7 +71,7 @@ class Service:
         self, database: Database, places: Places, player: Player, caps: BudgetSettings, outside: Outside
     ) -> None:
         self._queues = queues = Queues()
-        self.app, self._places, self._outside = places.app, places, outside
+        self.places, self._outside = places, outside
         self.store = store = Store.of(database, self._moved, partial(queues.ask, "chore"))
         self.runs, self.ledgers = store.runs, store.ledgers
         self._crew = Crew(store, player, caps)
@@ -96,7 +96,7 @@ class Service:
         )
         chores = [
             asyncio.create_task(_every(_SWEEP_SECONDS, self._sweep)),
-            asyncio.create_task(_every(_REDELIVERY_SECONDS, partial(ask_again, self.app, self.inbox))),
+            asyncio.create_task(_every(_REDELIVERY_SECONDS, partial(ask_again, self.places.app, self.inbox))),
             asyncio.create_task(_every(_TIDY_SECONDS, self._tidy)),
         ]
         try:
@@ -146,10 +146,10 @@ class Service:
             await self._crew.perform(run, step_id, partial(self._site, run))
 
     async def _office(self, repository: Repository) -> Office:
-        return Office(repository, await self._places.open(repository), self.store, self._outside)
+        return Office(repository, await self.places.open(repository), self.store, self._outside)
 
     async def _site(self, run: Run) -> Site:
-        return (await self._places.open(run.repository)).site
+        return (await self.places.open(run.repository)).site
 
     async def _publish(self, run_id: str) -> None:
         run = await self.runs.get(run_id)
@@ -174,7 +174,7 @@ class Service:
     async def _show(self, run: Run) -> float | None:
         """Gives the seconds after which to look again, if there is cause to."""
         try:
-            place = await self._places.open(run.repository)
+            place = await self.places.open(run.repository)
         except Gone:
             await cancel(run, self.ledgers, Cancelled(reason=LOST_ACCESS))
             raise

@@ -2,9 +2,9 @@
 
 from starlette.routing import BaseRoute
 
-from gatecrew.github.client import GitHubApp
+from gatecrew.github.place import Places
 from gatecrew.store.store import Store
 
 
-def routes(store: Store, app: GitHubApp) -> list[BaseRoute]:
+def routes(store: Store, places: Places) -> list[BaseRoute]:
     return []
