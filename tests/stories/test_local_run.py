@@ -1,6 +1,7 @@
 """`gatecrew run`: the same runner on a checkout, with gates at the prompt."""
 
 import json
+import shlex
 import subprocess
 import sys
 
@@ -9,7 +10,7 @@ import pytest
 from gatecrew.simulator.model import ScriptedModel, fail
 from gatecrew.simulator.sample import sample
 from tests.stories.server import clean_environment
-from tests.stories.story import FIX, MISTAKE, Crew, answer
+from tests.stories.story import FIX, Crew
 
 
 def git(folder, *words):
@@ -31,41 +32,46 @@ def checkout(tmp_path):
     return folder
 
 
-def run(checkout, crew, typed, *options):
+def environment(checkout, model):
+    return {**clean_environment(), **model.environment, "GATECREW_DATA_DIR": str(checkout.parent / "data")}
+
+
+def gatecrew(checkout, crew, *words, fed=b""):
     with ScriptedModel(crew) as model:
-        environment = {
-            **clean_environment(),
-            **model.environment,
-            "GATECREW_DATA_DIR": str(checkout.parent / "data"),
-        }
-        command = [sys.executable, "-m", "gatecrew", "run", *options, "Ship $50 free"]
-        return subprocess.run(
-            command, cwd=checkout, env=environment, input=typed, capture_output=True, text=True
+        command = [sys.executable, "-m", "gatecrew", *words]
+        ran = subprocess.run(
+            command, cwd=checkout, env=environment(checkout, model), input=fed, capture_output=True
         )
+    return subprocess.CompletedProcess(command, ran.returncode, ran.stdout.decode(), ran.stderr.decode())
 
 
-def test_a_task_becomes_a_branch_and_the_checkout_is_untouched(checkout):
-    (checkout / "shop.py").write_text("work in progress\n")
+def run(checkout, crew):
+    return gatecrew(checkout, crew, "run", "Ship $50 free")
+
+
+def test_without_a_terminal_it_stops_at_a_gate_and_says_how_to_answer(checkout):
     crew = Crew()
-    crew.rounds = [MISTAKE, FIX]
-    crew.on("brief", answer(unclear=True, questions=["Before tax?"]), times=1)
 
-    ran = run(checkout, crew, "/answer Yes, before tax.\n/retry\nmanual\n", "--json")
+    ran = gatecrew(
+        checkout, crew, "run", "--json", "-", fed="\ufeffShip 50 € free\r\n\r\n/approve\r\n".encode()
+    )
 
     outcome = json.loads(ran.stdout)
-    assert (ran.returncode, outcome["passed"], outcome["rounds"]) == (0, True, 2)
-    assert "does not answer the release gate" in ran.stderr
+    assert (ran.returncode, outcome["verdict"], outcome["gate"]["name"]) == (1, "waiting", "release")
+    assert git(checkout, "log", "-1", "--format=%s", outcome["branch"]) == "Ship 50 € free\n"
+
+    ran = gatecrew(checkout, crew, *shlex.split(outcome["gate"]["answers"]["approve"])[1:], "--json")
+
+    outcome = json.loads(ran.stdout)
+    assert (ran.returncode, outcome["verdict"], outcome["gate"]) == (0, "passed", None)
     assert git(checkout, "show", f"{outcome['branch']}:shop.py") == FIX["write"]["shop.py"]
-    assert "deployment_guide.md" in git(checkout, "ls-tree", "-r", outcome["branch"])
-    assert git(checkout, "status", "--short", "--branch") == "## trunk\n M shop.py\n"
-    assert (checkout / "shop.py").read_text() == "work in progress\n"
 
 
 def test_a_run_that_cannot_go_on_says_why_and_exits_2(checkout):
     crew = Crew()
     crew.on("brief", fail(401))
 
-    ran = run(checkout, crew, "")
+    ran = run(checkout, crew)
 
     assert ran.returncode == 2
     assert "credentials" in ran.stdout
@@ -74,10 +80,10 @@ def test_a_run_that_cannot_go_on_says_why_and_exits_2(checkout):
 
 def test_a_dotenv_that_the_repository_ships_sets_nothing(checkout):
     (checkout / ".env").write_text("GATECREW_RUN_USD=broken\n")
-    assert "GATECREW_RUN_USD" in run(checkout, Crew(), "").stderr
+    assert "GATECREW_RUN_USD" in run(checkout, Crew()).stderr
     git(checkout, "add", ".env")
     crew = Crew()
     crew.on("brief", fail(401))
 
-    assert "GATECREW_RUN_USD" not in run(checkout, crew, "").stderr
+    assert "GATECREW_RUN_USD" not in run(checkout, crew).stderr
     assert crew.turns

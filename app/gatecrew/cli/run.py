@@ -1,191 +1,201 @@
 """`gatecrew run`."""
 
 import asyncio
-import getpass
-import json as json_module
 import logging
+import shlex
 import sys
+from collections.abc import Mapping
 from contextlib import closing
-from functools import partial
+from dataclasses import dataclass
+from json import dumps
 from pathlib import Path
 
 from rich.console import Console
 
 from gatecrew.agents.loop import ModelPlayer
-from gatecrew.cli import logs
+from gatecrew.cli import logs, prompt
 from gatecrew.cli.dotenv import load_own_dotenv
 from gatecrew.cli.local import id_of, workspace_of
 from gatecrew.cli.timeline import Timeline
 from gatecrew.evidence.local import Checkout
-from gatecrew.handlers.commands import Parsed, help_table, parse
-from gatecrew.pipeline import export
-from gatecrew.pipeline.decisions import Refusal, decide
-from gatecrew.pipeline.entries import Cancelled, Started
-from gatecrew.pipeline.gates import Gate
-from gatecrew.pipeline.intents import Repository, Task
-from gatecrew.pipeline.standings import standings
-from gatecrew.pipeline.state import State
+from gatecrew.pipeline.intents import Task
 from gatecrew.pipeline.value import Problem
-from gatecrew.pipeline.verdicts import verdict
-from gatecrew.render import views
+from gatecrew.render.defuse import one_line
 from gatecrew.render.words import cost
-from gatecrew.runner import starting
-from gatecrew.runner.branch import observe
-from gatecrew.runner.crew import Crew
-from gatecrew.runner.local import drive
-from gatecrew.runner.site import Site
+from gatecrew.runner.local import Driver, members_of
+from gatecrew.runner.outcome import Outcome, Question, outcome_of, question_in
+from gatecrew.runner.workshop import LOCAL_FILE, LONGEST_TEXT, Workshop, task_of
 from gatecrew.settings.budget import BudgetSettings
 from gatecrew.settings.model import ModelSettings
 from gatecrew.settings.storage import StorageSettings
 from gatecrew.stages import library
 from gatecrew.store.database import Database
-from gatecrew.store.ledgers import Ledgers
 from gatecrew.store.runs import Run
 from gatecrew.store.store import Store
-from gatecrew.workspace.mirror import Author, Remote
 
-_AUTHOR = Author("gatecrew", "gatecrew@localhost")
+_EXIT_STATUS = {"passed": 0, "error": 2}
+_WORDS = {"approve": "/approve {gate}", "reject": "/reject WHY", "answer": "/answer TEXT"}
 
 
 def run(
-    text: str,
+    text: str = "",
     /,
     *,
     repo: Path = Path(),
-    workflow: str = library.DEFAULT,
+    workflow: str = "",
+    plan: bool = False,
+    resume: bool = False,
+    answer: str = "",
     json: bool = False,
     no_sandbox: bool = False,
 ) -> None:
-    """Exits with 0 if all passed, 2 if the run was stopped by a fault or its budget, and 1 otherwise.
+    """Exits with 0 if all passed, 2 if a fault or the budget stopped the run, and 1 otherwise.
 
     Parameters
     ----------
     text
-        What is to be done. Its first line is the title.
+        What is to be done, with a title as its first line. `-` reads it from standard input.
+        With `--resume`, the run's number or name: by default, the newest that is unfinished.
     repo
         The checkout. Work starts from the last commit of its current branch.
     workflow
-        The workflow to follow.
+        The workflow to follow, if not `feature`.
+    plan
+        Stop at the plan gate before any code is written.
+    resume
+        Go on with a run that was interrupted, or that waits at a gate.
+    answer
+        With `--resume`, a command for the open gate, such as `/approve release`.
     json
         Print the outcome as JSON. Progress and questions then go to standard error.
     no_sandbox
         Run the repository's code, and the model's commands, straight on this machine.
     """
-    title, _, body = text.strip().partition("\n")
-    if not title:
-        raise Problem("Say what is to be done.")
     logs.to_terminal(logging.WARNING)
-    task = Task(title=title.strip(), body=body.strip(), author=getpass.getuser())
-    console = Console(stderr=json, highlight=False)
-    state = asyncio.run(_run(task, repo, workflow, no_sandbox, console))
-    decided, branch = verdict(state), state.started.branch if state.head else None
+    sitting = _Sitting(repo, no_sandbox, Console(stderr=json, highlight=False))
+    try:
+        if answer and not resume:
+            raise Problem("--answer is for a run that waits at a gate. Add --resume.")
+        if resume and (workflow or plan):
+            raise Problem("A run keeps its workflow. Leave out --workflow and --plan, or --resume.")
+        wish = text if resume else _Wish(task_of(_read(text)), workflow or library.DEFAULT, plan)
+        outcome, question = asyncio.run(sitting.sit(wish, answer))
+    except Problem as problem:
+        if json:
+            nothing = {"verdict": "error", "passed": False, "branch": None, "branches": [], "gate": None}
+            print(dumps({"run": sitting.name or None, **nothing, "reason": str(problem)}, indent=2))
+        raise
+    except KeyboardInterrupt:
+        if sitting.name:
+            print(f"\nStopped. To go on: {sitting.resuming(sitting.name)}", file=sys.stderr)
+        raise
     if json:
-        checks = {name: standing.outcome for name, standing in standings(state, state.code).items()}
-        comment = {"comment": views.outcome(state)} if state.workflow.delivers == "comment" else {}
-        outcome = {
-            **comment,
-            "passed": decided.green,
-            "reason": decided.reason,
-            "branch": branch,
-            "checks": checks,
+        gate = question and {
+            "name": question.gate.name,
+            "run": question.state.started.name,
+            "question": question.text,
+            "answers": sitting.answers(question),
         }
-        print(
-            json_module.dumps({**outcome, "rounds": state.round, "spent": state.spent.model_dump()}, indent=2)
-        )
+        print(dumps({**outcome.model_dump(), "gate": gate}, indent=2))
     else:
-        if state.workflow.delivers == "comment" and not state.stage:
-            Timeline(console).quote(views.outcome(state), "")
-        where = f" What was committed is on the branch {branch}." if branch else ""
-        console.print(f"\n{decided.reason}.{where} Cost: {cost(state.spent)}.", markup=False)
-    stopped = state.open_gate and state.open_gate.name in ("stopped", "budget")
-    sys.exit(0 if decided.green else 2 if stopped else 1)
+        sitting.sum_up(outcome, question)
+    sys.exit(_EXIT_STATUS.get(outcome.verdict, 1))
 
 
-async def _run(task: Task, folder: Path, workflow: str, no_sandbox: bool, console: Console) -> State:
-    await load_own_dotenv()
-    player, timeline = ModelPlayer(ModelSettings.load()), Timeline(console)
-    repository, site = await _site(await Checkout.at(folder), no_sandbox)
-    footing = await starting.Footing.of(site)
-    chosen = footing.library.named(workflow)
-    if any(stage.spawn for stage in chosen.stages):
-        raise Problem(f"The {workflow} workflow needs issues and pull requests, so it runs only in the App.")
-    await player.warm()
-    with closing(Database(StorageSettings.load().data_dir / "local.db")) as database:
-        store = Store.of(database)
-        crew = Crew(store, player, BudgetSettings.load())
+def _read(text: str) -> str:
+    if text != "-":
+        return text
+    return sys.stdin.buffer.read(4 * LONGEST_TEXT + 4).decode(errors="surrogateescape")
 
-        numbers = (
-            export.number_of(name.partition("/")[2]) for name in await site.heads(export.branch_of("*"))
-        )
-        name = await starting.fresh_name(
-            site, footing, max(numbers, default=0) + 1, task.title, store.runs, repository.id
-        )
-        started = Started(
-            task=task, workflow=chosen, by=task.author, name=name, code=footing.code, export=footing.export
-        )
-        begun = await store.ledgers.start(repository, started)
+
+@dataclass(frozen=True)
+class _Wish:
+    task: Task
+    workflow: str
+    plan: bool
+
+
+class _Sitting:
+    """One use of the command, from its first line to its last."""
+
+    def __init__(self, repo: Path, no_sandbox: bool, console: Console) -> None:
+        self._repo, self._no_sandbox, self._console = repo, no_sandbox, console
+        self._timeline = Timeline(console)
+        self.name = ""
+
+    async def sit(self, wish: _Wish | str, answer: str) -> tuple[Outcome, Question | None]:
+        await load_own_dotenv()
+        player, checkout = ModelPlayer(ModelSettings.load()), await Checkout.at(self._repo)
+        workspace = await workspace_of(checkout, sandboxed=not self._no_sandbox)
+        with closing(Database(StorageSettings.load().data_dir / LOCAL_FILE)) as database:
+            store = Store.of(database)
+            workshop = Workshop(checkout, id_of(checkout), workspace, store, BudgetSettings.load())
+            if isinstance(wish, str):
+                run = await workshop.find(wish)
+            else:
+                await player.warm()
+                run = await workshop.start(wish.task, wish.workflow, ["run.plan"] * wish.plan)
+            async with workshop.holding(run) as driver:
+                members = await members_of(driver.root, store)
+                self.name = members[0][1].started.name
+                if isinstance(wish, str):
+                    for each, state in members:
+                        self._timeline.skip_to(each.id, state)
+                    self._timeline.say("gatecrew", f"goes on with {self.name}")
+                if answer:
+                    await self._answer(driver, run, answer)
+                return await self._drive(driver, player, run)
+
+    async def _answer(self, driver: Driver, run: Run, answer: str) -> None:
+        question = question_in(await members_of(driver.root, driver.store), run.id)
+        run = question.run if question and not run.parent else run
+        if refusal := await prompt.obey(driver, run, await driver.store.ledgers.state(run.id), answer):
+            raise Problem(refusal.text)
+
+    async def _drive(self, driver: Driver, player: ModelPlayer, run: Run) -> tuple[Outcome, Question | None]:
         while True:
-            async with timeline.following(store.ledgers, begun.id):
-                state = await drive(begun, site, crew)
-            gate = state.open_gate
-            if not (gate and await _ask(begun, site, store.ledgers, state, gate, timeline, console)):
-                return await store.ledgers.state(begun.id)
+            async with self._timeline.following(driver.store.ledgers, driver.root.id):
+                await driver.side_by_side(player)
+            members = await members_of(driver.root, driver.store)
+            if question := question_in(members, run.id):
+                whose = f" of {question.state.started.branch}" if question.run.parent else ""
+                self._timeline.quote(question.text, f"The {question.gate.name} gate{whose}")
+            if not (question and sys.stdin.isatty() and await self._ask(driver, question)):
+                return outcome_of(members), question
 
+    async def _ask(self, driver: Driver, question: Question) -> bool:
+        """False if the person leaves it for later."""
+        prompt.drop_typeahead()
+        while (await driver.store.ledgers.state(question.run.id)).open_gate == question.gate:
+            self._console.print("> ", end="")
+            if (line := await prompt.read_line()) is None:
+                return False
+            if refusal := await prompt.obey(driver, question.run, question.state, line):
+                self._timeline.quote(refusal.text, "")
+        return True
 
-async def _site(checkout: Checkout, no_sandbox: bool) -> tuple[Repository, Site]:
-    branch, path = await checkout.git("branch", "--show-current"), str(checkout.top)
-    if not branch:
-        raise Problem("The checkout is not on a branch. Switch to the one that the work should start from.")
+    def resuming(self, name: str, *more: str) -> str:
+        repo = ["--repo", str(self._repo)] if self._repo != Path() else []
+        unboxed = ["--no-sandbox"] * self._no_sandbox
+        return shlex.join(["gatecrew", "run", *repo, *unboxed, "--resume", name, *more])
 
-    async def remote() -> Remote:
-        return Remote(path)
+    def answers(self, question: Question) -> Mapping[str, str]:
+        """The command line for each choice."""
+        gate, name = question.gate, question.state.started.name
+        return {
+            choice: self.resuming(name, "--answer", _WORDS.get(choice, f"/{choice}").format(gate=gate.name))
+            for choice in (*gate.choices, "cancel")
+        }
 
-    workspace = await workspace_of(checkout, sandboxed=not no_sandbox)
-    repository = Repository(
-        id=id_of(checkout), installation=0, full_name=path, default_branch=branch, private=True
-    )
-    return repository, Site(workspace, remote, branch, public=False, author=_AUTHOR, has_ci=False)
-
-
-async def _ask(
-    run: Run, site: Site, ledgers: Ledgers, state: State, gate: Gate, timeline: Timeline, console: Console
-) -> bool:
-    """False if there is nobody to answer."""
-    timeline.quote(views.gate(state, gate), f"The {gate.name} gate")
-    while True:
-        try:
-            line = console.input("> ").strip()
-        except EOFError:
-            return False
-        command = next(iter(parse(line if line.startswith("/") else f"/{line}")), Parsed("help"))
-        await observe(run, site, ledgers)
-        if (await ledgers.state(run.id)).open_gate != gate:
-            timeline.say("gatecrew", "The branch has changed since, so that was not counted.")
-            return True
-        match command.kind:
-            case "help" | "status" | "unclear":
-                timeline.quote(
-                    {"help": help_table(), "status": views.status(state)}.get(command.kind, command.text), ""
-                )
-            case "cancel":
-                await ledgers.append(run.id, Cancelled(reason="Cancelled at the prompt"))
-                return True
-            case (
-                "revise"
-                | "review"
-                | "ask"
-                | "override"
-                | "start"
-                | "delegate"
-                | "rollback"
-                | "remember"
-                | "forget"
-            ):
-                timeline.quote(f"`/{command.kind}` works on GitHub only.", "")
-            case choice:
-                decision = partial(
-                    decide, choice=choice, by=state.started.by, text=command.text, named=command.gate
-                )
-                if not isinstance(outcome := await ledgers.update(run.id, decision), Refusal):
-                    return True
-                timeline.quote(outcome.text, "")
+    def sum_up(self, outcome: Outcome, question: Question | None) -> None:
+        if outcome.comment:
+            self._timeline.quote(outcome.comment, "")
+        lines = ["", f"{one_line(outcome.reason).rstrip('.')}. Cost: {cost(outcome.spent)}."]
+        if outcome.branches:
+            lines.append(f"What was committed is on {', '.join(outcome.branches)}.")
+        if question:
+            lines.append("To answer, run one of:")
+            lines += [f"  {command}" for command in self.answers(question).values()]
+        elif outcome.verdict == "waiting":
+            lines.append(f"Then go on with: {self.resuming(outcome.run)}")
+        self._console.print("\n".join(lines), markup=False, emoji=False, soft_wrap=True)

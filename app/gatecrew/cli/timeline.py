@@ -29,7 +29,11 @@ class Timeline:
     def __init__(self, console: Console) -> None:
         self._console = console
         self._began = time.monotonic()
-        self._state: State | None = None
+        self._states: dict[str, State] = {}
+
+    def skip_to(self, run: str, state: State) -> None:
+        """What has happened in it so far is not shown."""
+        self._states[run] = state
 
     def say(self, who: str, what: str, style: str = "") -> None:
         row = Table.grid(padding=(0, 2))
@@ -49,9 +53,9 @@ class Timeline:
         async def follow() -> None:
             while True:
                 await self.catch_up(ledgers, run)
-                steps = next_steps(self._state) if self._state else ()
-                spent = f" ({cost(self._state.spent)})" if self._state else ""
-                status.update(Text(f"{', '.join(step.part for step in steps)}{spent}" if steps else ""))
+                steps = [step for state in self._states.values() for step in next_steps(state)]
+                doing = ", ".join(step.part for step in steps if not step.stage.spawn)
+                status.update(Text(f"{doing} ({cost(self._states[run].spent)})" if doing else ""))
                 await asyncio.sleep(_POLL_SECONDS)
 
         with self._console.status("") as status:
@@ -63,50 +67,54 @@ class Timeline:
         await self.catch_up(ledgers, run)
 
     async def catch_up(self, ledgers: Ledgers, run: str) -> None:
-        after = self._state.position if self._state else -1
+        """With the run's children, and theirs."""
+        after = self._states[run].position if run in self._states else -1
         for position, entry in enumerate(await ledgers.entries(run, after), after + 1):
-            before = self._state
+            before = self._states.get(run)
             if before is None or position > before.position:
-                self._state = apply(before, entry) if before else fold([entry])
-                self._show(entry, before or self._state, self._state)
+                now = self._states[run] = apply(before, entry) if before else fold([entry])
+                self._show(entry, before or now, now)
+        for child in self._states[run].children.values():
+            if not child.ended or child.run not in self._states or self._states[child.run].live:
+                await self.catch_up(ledgers, child.run)
 
     def _show(self, entry: Entry, before: State, after: State) -> None:
+        def say(who: str, what: str, style: str = "") -> None:
+            whose = f"[{after.started.name.rpartition('/')[2]}] " if after.started.parent else ""
+            self.say(who, whose + what, style)
+
         match entry:
             case entries.Started():
-                self.say(
+                say(
                     "gatecrew",
                     "starts a run"
                     if CHOOSING in entry.flags
                     else f"starts the {entry.workflow.name} workflow",
                 )
             case entries.Result() if after.history and after.history[-1].result is entry:
-                self._result(after.history[-1])
+                say(*_result(after.history[-1]))
                 if after.workflow is not before.workflow:
-                    self.say("gatecrew", f"follows the {after.workflow.name} workflow")
+                    say("gatecrew", f"follows the {after.workflow.name} workflow")
                 elif after.cursor < before.cursor:
-                    self.say(
-                        "gatecrew", f"sends the work back to the {after.workflow.stages[after.cursor].agent}"
-                    )
+                    say("gatecrew", f"sends the work back to the {after.workflow.stages[after.cursor].agent}")
             case entries.Failure():
-                self.say("gatecrew", entry.message, "red")
+                say("gatecrew", entry.message, "red")
             case entries.Pushed() if shipment := before.commits.get(entry.commit):
                 what = f"round {shipment.round} and its record" if shipment.round else "the documents"
-                self.say("gatecrew", f"commits {what} to {after.started.branch}")
+                say("gatecrew", f"commits {what} to {after.started.branch}")
             case entries.Opened():
-                self.say("gatecrew", f"opens draft pull request #{entry.pull}")
+                say("gatecrew", f"opens draft pull request #{entry.pull}")
             case entries.Cancelled():
-                self.say("gatecrew", f"stops: {entry.reason}", "red")
+                say("gatecrew", f"stops: {entry.reason}", "red")
 
-    def _result(self, done: Done) -> None:
-        result = done.result
-        if done.stage.agent:
-            self.say(done.stage.agent, f"{result.title}: “{result.headline}”")
-        elif done.stage.review:
-            blocks = any(finding.blocks for finding in result.findings)
-            self.say(f"{done.part} review", result.headline, "red" if blocks else "green")
-        else:
-            self.say(
-                "the host",
-                f"{result.title}: {result.headline}",
-                "red" if set(result.flags[:1]) & set(_BAD) else "green",
-            )
+
+def _result(done: Done) -> tuple[str, str, str]:
+    """Who says it, what they say, and in which colour."""
+    result = done.result
+    if done.stage.agent:
+        return done.stage.agent, f"{result.title}: “{result.headline}”", ""
+    if done.stage.review:
+        blocks = any(finding.blocks for finding in result.findings)
+        return done.stage.by or f"{done.part} review", result.headline, "red" if blocks else "green"
+    bad = set(result.flags[:1]) & set(_BAD)
+    return "the host", f"{result.title}: {result.headline}", "red" if bad else "green"

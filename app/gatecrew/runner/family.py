@@ -46,7 +46,8 @@ async def hand_down(root: Run, ledgers: Ledgers, runs: Runs) -> None:
 def _like(parent: State, run: str, state: State) -> Cancelled | Resumed | None:
     orphan = state.workflow.delivers == "work" and all(child.run != run for child in parent.children.values())
     if parent.cancelled or orphan:
-        reason = f"The run of #{parent.started.number} was stopped"
+        whose = f"#{parent.started.number}" if parent.started.number else "its plan"
+        reason = f"The run of {whose} was stopped"
         return Cancelled(reason=reason, inherited=True) if state.live else None
     return Resumed(by=parent.started.by) if state.cancelled and state.cancelled.inherited else None
 
@@ -146,12 +147,16 @@ class Family:
                 await self.site.restore(self.ledgers, run.id, state)
                 code = await self.site.packed(state.code.tree, state.code.base)
             else:
-                started, code = await self._on_its_own_branch(started, footing, key), {}
+                started, code = await self._on_its_own_branch(started, footing, key, state), {}
             await self.ledgers.spawn(run.repository, started, code, step.id, key)
 
-    async def _on_its_own_branch(self, started: Started, footing: starting.Footing, key: str) -> Started:
+    async def _on_its_own_branch(
+        self, started: Started, footing: starting.Footing, key: str, parent: State
+    ) -> Started:
+        """A checkout has no issues, so there its name has its parent's number."""
         number = started.tickets[0].issue
-        name = await starting.fresh_name(self.site, footing, number, key, self.runs, self.root.repository.id)
+        named = number or export.number_of(parent.started.name)
+        name = await starting.fresh_name(self.site, footing, named, key, self.runs, self.root.repository.id)
         return started.model_copy(
             update={"number": number, "name": name, "code": footing.code, "export": footing.export}
         )
@@ -165,7 +170,8 @@ class Family:
             return None
         for key, child in waiting.items():
             theirs = await self.ledgers.state(child.run)
-            if not (theirs.pull and verdict(theirs).green):
+            offered = theirs.pull if self.site.has_ci else theirs.head
+            if not (offered and verdict(theirs).green):
                 return None
             mine = [ticket for ticket in known if ticket.key(each) == key and not ticket.outcome]
             known = tickets.updated(known, [_as_it_ended(ticket, theirs, "", again=False) for ticket in mine])

@@ -1,34 +1,124 @@
-"""A run in this process, on a checkout on this machine."""
+"""A run and its children in this process, on a checkout on this machine."""
 
 import asyncio
+from collections import defaultdict
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
 
+from gatecrew.agents.assignment import Player
+from gatecrew.pipeline.entries import Merged
 from gatecrew.pipeline.state import State
-from gatecrew.pipeline.steps import Step
+from gatecrew.pipeline.steps import Step, next_steps
 from gatecrew.runner.advance import advance
-from gatecrew.runner.branch import deliver
+from gatecrew.runner.branch import deliver, observe
 from gatecrew.runner.crew import Crew
+from gatecrew.runner.family import Family, hand_down
 from gatecrew.runner.site import Site
+from gatecrew.settings.budget import BudgetSettings
 from gatecrew.store.runs import Run
+from gatecrew.store.store import Store
+from gatecrew.workspace.merging import merged
+
+Member = tuple[Run, State]
 
 
-async def drive(run: Run, site: Site, crew: Crew) -> State:
-    """Works until the run ends, or a gate opens."""
-    running: dict[str, asyncio.Task[None]] = {}
+async def members_of(root: Run, store: Store) -> list[Member]:
+    """Parents come first."""
+    runs = [root, *await store.runs.descendants(root.id)]
+    return [(run, await store.ledgers.state(run.id)) for run in runs]
 
-    async def open_site() -> Site:
-        return site
 
-    async def start(step: Step) -> None:
-        running[step.id] = tasks.create_task(crew.perform(run, step.id, open_site))
+@dataclass(frozen=True)
+class Driver:
+    """Does for one family what the App's queues do for all. Its maker holds the family's lock."""
 
-    async def stop(step_id: str) -> None:
-        running.pop(step_id).cancel()
+    root: Run
+    site: Site
+    store: Store
+    caps: BudgetSettings
 
-    async with asyncio.TaskGroup() as tasks:
+    async def side_by_side(self, player: Player) -> None:
+        """Works until all that is left waits for a person."""
+        running: dict[str, dict[str, asyncio.Task[None]]] = defaultdict(dict)
+
+        async def start(run: Run, step: Step) -> None:
+            running[run.id][step.id] = asyncio.create_task(self._perform(run, step, player))
+
+        async def stop(run: Run, step_id: str) -> None:
+            task = running[run.id].pop(step_id)
+            task.cancel()
+            await asyncio.wait([task])
+
+        def tasks() -> list[asyncio.Task[None]]:
+            return [task for steps in running.values() for task in steps.values()]
+
+        await self.catch_up()
+        try:
+            while True:
+                for run, state in await self._tended():
+                    await advance(state, running[run.id], partial(start, run), partial(stop, run))
+                if not tasks():
+                    return
+                for task in (await asyncio.wait(tasks(), return_when=asyncio.FIRST_COMPLETED))[0]:
+                    task.result()
+        finally:
+            for task in tasks():
+                task.cancel()
+            await asyncio.gather(*tasks(), return_exceptions=True)
+
+    async def in_turn(self, player_of: Callable[[Run, Step], Awaitable[Player]]) -> None:
+        """The same, a step at a time. The same ledgers give the same order, in any process."""
+        await self.catch_up()
+        while due := [
+            (run, step)
+            for run, state in await self._tended()
+            for step in next_steps(state)
+            if not step.watches
+        ]:
+            await self._perform(*due[0], await player_of(*due[0]))
+
+    async def catch_up(self) -> None:
+        """Records what the person has done to the branches: no webhook tells of it."""
+        for run, state in await members_of(self.root, self.store):
+            if state.workflow.delivers != "pull" or state.merged:
+                continue
+            if run.parent and (commit := await self._merged_in(run, state)):
+                await self.store.ledgers.append(run.id, Merged(commit=commit))
+            else:
+                await observe(run, self.site, self.store.ledgers)
+
+    async def _merged_in(self, run: Run, state: State) -> str:
+        """The base branch's commit, if it has this work by a merge, a squash or a rebase."""
+        head, mirror = state.head, self.site.mirror
+        if head is None or head.code == state.started.code:
+            return ""
+        tip = await self.site.tip(head.code.base_branch)
+        if await mirror.has(head.commit) and await mirror.is_ancestor(head.commit, tip):
+            return tip
+        await self.site.restore(self.store.ledgers, run.id, state, head.code.tree)
+        merge = await merged(mirror, head.code.tree, head.code.base, tip)
+        return tip if not merge.conflicts and merge.tree == await mirror.tree_of(tip) else ""
+
+    async def _tended(self) -> list[Member]:
+        """Does all that needs no step: commits to branches, and starts and takes in children."""
+        ledgers, runs = self.store.ledgers, self.store.runs
+
+        async def versions() -> list[Run | None]:
+            return [await runs.get(self.root.id), *await runs.descendants(self.root.id)]
+
         while True:
-            await deliver(run, site, crew.store.ledgers)
-            state = await crew.store.ledgers.state(run.id)
-            if await advance(state, running, start, stop):
-                await asyncio.wait(running.values(), return_when=asyncio.FIRST_COMPLETED)
-            elif not state.shipment or state.over or state.holdup:
-                return state
+            before = await versions()
+            await hand_down(self.root, ledgers, runs)
+            for run in filter(None, before):
+                await deliver(run, self.site, ledgers)
+            await Family(self.root, self.site, ledgers, runs, self.caps).tend()
+            members = await members_of(self.root, self.store)
+            if await versions() == before:
+                return members
+
+    async def _perform(self, run: Run, step: Step, player: Player) -> None:
+        async def open_site() -> Site:
+            return self.site
+
+        await Crew(self.store, player, self.caps).perform(run, step.id, open_site)

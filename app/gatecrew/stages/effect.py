@@ -70,7 +70,9 @@ async def _sub_issues(job: Job) -> Result:
     numbers = await job.forum.sub_issues(started.number, started.name, job.state.tickets)
     pairs = zip(job.state.tickets, numbers, strict=True)
     filed = [ticket.model_copy(update={"issue": number}) for ticket, number in pairs]
-    headline = f"Filed {counted(len(filed), 'sub-issue')}."
+    headline = (
+        f"Filed {counted(len(filed), 'sub-issue')}." if any(numbers) else "None: a checkout has no issues."
+    )
     return Result(step=job.step.id, title="Sub-issues", headline=headline, tickets=tuple(filed))
 
 

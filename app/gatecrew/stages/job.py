@@ -47,8 +47,8 @@ class Forum:
         return {}
 
     async def sub_issues(self, parent: int, run: str, tickets: Sequence[Ticket]) -> list[int]:
-        """Each is made once, however often it is asked for."""
-        raise Problem("This workflow needs issues and pull requests, so it runs only in the App.")
+        """Each is made once, however often it is asked for. A task with no issue gets 0."""
+        return [0] * len(tickets)
 
 
 @dataclass(frozen=True)
