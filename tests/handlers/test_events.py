@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 
 from gatecrew.handlers import Malformed, read
 from gatecrew.handlers.registry import HANDLERS
-from gatecrew.pipeline.intents import Changed, Removed, Repository, Source, Start, Task, Unlabelled
+from gatecrew.pipeline.intents import Added, Changed, Removed, Repository, Source, Start, Task, Unlabelled
 from tests.handlers.deliveries import BOT, ISSUE, NOON, commented, delivery, labelled
 
 TASK = Task(title="Round totals", body="To cents.", author="reader")
@@ -92,6 +92,16 @@ def moved(**fields):
 )
 def test_changes_say_where_to_look(event, payload, intent):
     assert read(event, payload).intents == (intent,)
+
+
+def test_an_installation_adds_each_repository_and_all_but_ten_can_wait_in_one_line():
+    listed = [{"id": id, "full_name": f"acme/{id}", "private": True} for id in range(100, 600)]
+
+    added = read("installation", delivery("created", repositories=listed)).intents
+
+    first = Repository(id=100, installation=3, full_name="acme/100", default_branch="", private=True)
+    assert added[0] == Added(repository=first)
+    assert [each.number for each in added] == [*range(100, 110), *[3] * 490]
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 from gatecrew.github.calls.checks import CheckCalls
+from gatecrew.github.calls.commits import CommitCalls
 from gatecrew.github.calls.deployments import DeploymentCalls
 from gatecrew.github.calls.issues import IssueCalls
 from gatecrew.github.calls.pictures import PictureCalls
@@ -17,7 +18,13 @@ from gatecrew.github.transport import Call
 _GRANTS: dict[str, Permission] = {"admin": "admin", "write": "write", "read": "read"}
 
 
-class RepositoryApi(IssueCalls, PullCalls, ReviewCalls, CheckCalls, PictureCalls, DeploymentCalls):
+class RepositoryApi(
+    IssueCalls, PullCalls, ReviewCalls, CheckCalls, PictureCalls, DeploymentCalls, CommitCalls
+):
+    @property
+    def write_interval(self) -> float:
+        return self._settings.write_interval
+
     async def token(self) -> str:
         """For git, which cannot ask for another if it is refused. It is good for some minutes yet."""
         return await self._tokens.current()

@@ -138,6 +138,20 @@ class Queued(Value):
     base_branch: str
 
 
+class Added(Value):
+    """The App was given this repository."""
+
+    kind: Literal["added"] = "added"
+    repository: Repository
+    can_wait: bool = False
+    """It is one of many that came together, and not among the first."""
+
+    @property
+    def number(self) -> int:
+        """Its line in the inbox, in place of an issue's. Those that can wait share their installation's."""
+        return self.repository.installation if self.can_wait else self.repository.id
+
+
 class Removed(Value):
     """The App lost these repositories, or with none named, its whole installation."""
 
@@ -147,7 +161,7 @@ class Removed(Value):
 
 
 # A label and `/start` are both of the kind "start". Their fields tell them apart.
-Intent = Start | Command | Clicked | Unlabelled | Changed | Queued | Removed
+Intent = Start | Command | Clicked | Unlabelled | Changed | Queued | Added | Removed
 
 
 class Asked(Value):

@@ -11,9 +11,9 @@ from gatecrew.github.errors import Gone, is_passing
 from gatecrew.github.place import Places
 from gatecrew.github.watch import cancel
 from gatecrew.pipeline.entries import Cancelled
-from gatecrew.pipeline.intents import Changed, Clicked, Command, Queued, Removed, Start, Unlabelled
+from gatecrew.pipeline.intents import Added, Changed, Clicked, Command, Queued, Removed, Start, Unlabelled
 from gatecrew.pipeline.value import Problem
-from gatecrew.service import labels, pulls
+from gatecrew.service import labels, pulls, welcome
 from gatecrew.service.changes import changed
 from gatecrew.service.commands import clicked, commanded
 from gatecrew.service.desk import Desk, apology
@@ -66,6 +66,14 @@ class Intake:
         intent, reply = letter.intent, None
         if isinstance(intent, Removed):
             await self._removed(intent)
+        elif isinstance(intent, Added):
+            if await self.places.app.serves(intent.repository):
+                api = self.places.app.repository(intent.repository)
+                # Putting a letter off counts as a try, so it waits once, and the rest of its line with it.
+                if not letter.failures and (pause := welcome.pause_before(intent, api)):
+                    await self.inbox.finish(letter, "handle", pause)
+                    return
+                await welcome.create_labels(api)
         elif letter.repository and not await self.places.app.serves(letter.repository):
             log.warning(
                 "ignored: GATECREW_ACCOUNTS does not name its owner", repository=letter.repository.full_name

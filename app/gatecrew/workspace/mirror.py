@@ -13,11 +13,11 @@ from typing import Literal, Self
 
 from gatecrew.pipeline.value import Problem
 from gatecrew.workspace.disk import in_thread, locked, remove, renew
-from gatecrew.workspace.git import NO_ATTRIBUTES, TIMEOUT, GitError, Remote, git
+from gatecrew.workspace.git import NO_ATTRIBUTES, TIMEOUT, GitError, Remote, Reply, git
 from gatecrew.workspace.objects import EXECUTABLE, FILE, OBJECT_ID, Entry, Objects, id_of, mode_of
 from gatecrew.workspace.paths import READ_LIMIT
 
-__all__ = ["Author", "FileChange", "GitError", "HeadMoved", "Mirror", "PushRefused", "Remote"]
+__all__ = ["Author", "Commit", "FileChange", "GitError", "HeadMoved", "Mirror", "PushRefused", "Remote"]
 
 _COMPARE = ("diff-tree", "-r", "--no-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
 _PATHS_PER_CALL = 200
@@ -48,6 +48,15 @@ class FileChange:
 class Author:
     name: str
     email: str
+
+
+@dataclass(frozen=True)
+class Commit:
+    tree: str
+    parents: tuple[str, ...]
+    message: str
+    signed: bool
+    """It carries a signature. Only the remote can say whose."""
 
 
 class Mirror(Objects):
@@ -185,13 +194,18 @@ class Mirror(Objects):
         what = ["--end-of-options", f"{tree}^{{tree}}"]
         return (await git(self.path, "commit-tree", *lineage, *what, feed=feed, env=env)).text
 
+    async def described(self, commit: str) -> Commit:
+        content = (await git(self.path, "cat-file", "commit", commit)).text
+        header, _, message = content.partition("\n\n")
+        fields = [line.partition(" ") for line in header.split("\n")]
+        parents = tuple(value for name, _, value in fields if name == "parent")
+        return Commit(fields[0][2], parents, message, signed="\ngpgsig " in header)
+
     async def push(self, remote: Remote, commit: str, branch: str, expect: str | None) -> None:
         if not OBJECT_ID.fullmatch(commit):  # an empty one would delete the branch
             raise GitError(f"{commit!r} is not a commit id.")
         ref = f"refs/heads/{branch}"
-        options = ["--porcelain", f"--force-with-lease={ref}:{expect or ''}", *remote.program("receive-pack")]
-        where = ["--", remote.address, f"{commit}:{ref}"]
-        reply = await git(self.path, "push", *options, *where, remote=remote, allow=(1, 128))
+        reply = await self._send(remote, f"--force-with-lease={ref}:{expect or ''}", f"{commit}:{ref}")
         if reply.status == 0:
             return
         # The push may have landed though its answer was lost, or have lost a race inside the remote.
@@ -200,11 +214,17 @@ class Mirror(Objects):
             return
         if head != expect:
             raise HeadMoved(f"Someone else changed the branch {branch}, so nothing was pushed.")
-        rejections = [line.split("\t")[-1] for line in reply.text.splitlines() if line.startswith("!")]
-        words = "\n".join([*rejections, reply.errors[-2000:]])
-        if "[remote rejected]" in words or "error: 403" in words:
-            raise PushRefused(f"The push to {branch} was refused: {words}")
-        raise GitError(f"Could not push to {branch}: {words}")
+        raise _failed_push(branch, reply)
+
+    async def set_ref(self, remote: Remote, ref: str, commit: str | None) -> None:
+        """Whatever it was before, so only for a ref that is no one else's. None deletes it."""
+        reply = await self._send(remote, "--force", f"{commit or ''}:{ref}")
+        if reply.status:
+            raise _failed_push(ref, reply)
+
+    async def _send(self, remote: Remote, force: str, refspec: str) -> Reply:
+        arguments = ["--porcelain", force, *remote.program("receive-pack"), "--", remote.address, refspec]
+        return await git(self.path, "push", *arguments, remote=remote, allow=(1, 128))
 
     async def pack(self, tree: str, base: str) -> bytes:
         feed = f"{tree}^{{tree}}\n^{base}^{{tree}}\n".encode()
@@ -216,6 +236,14 @@ class Mirror(Objects):
 
 _REGULAR = (FILE, EXECUTABLE)
 _STATUS: dict[str, Literal["added", "modified", "deleted"]] = {"A": "added", "D": "deleted"}
+
+
+def _failed_push(where: str, reply: Reply) -> GitError:
+    rejections = [line.split("\t")[-1] for line in reply.text.splitlines() if line.startswith("!")]
+    words = "\n".join([*rejections, reply.errors[-2000:]])
+    if "[remote rejected]" in words or "error: 403" in words:
+        return PushRefused(f"The push to {where} was refused: {words}")
+    return GitError(f"Could not push to {where}: {words}")
 
 
 def _sweep(path: Path) -> None:

@@ -5,11 +5,15 @@ from typing import Literal
 
 from gatecrew.github.calls.scope import Scope, first
 from gatecrew.github.errors import GitHubError
-from gatecrew.github.models import Comment, Issue
+from gatecrew.github.models import Comment, Issue, Reply
 from gatecrew.github.session import segment
 from gatecrew.pipeline.intents import Source
 
 _MOST_OWN = 300
+
+
+class _Label(Reply):
+    name: str
 
 
 class IssueCalls(Scope):
@@ -75,6 +79,19 @@ class IssueCalls(Scope):
         path = f"/{'issues' if source.kind == 'comment' else 'pulls'}/comments/{source.id}/reactions"
         await self._session.send(self._write("POST", path, {"content": content}, urgent=True))
         return True
+
+    async def labels(self) -> tuple[str, ...]:
+        """The repository's own, whether or not an issue has them."""
+        return tuple(label.name for label in await self._session.pages(_Label, f"{self._root}/labels"))
+
+    async def create_label(self, name: str, colour: str, description: str) -> None:
+        """Safe to repeat, and when someone else was first."""
+        fields = {"name": name, "color": colour, "description": description}
+        try:
+            await self._session.send(self._write("POST", "/labels", fields))
+        except GitHubError as error:
+            if "already_exists" not in str(error):
+                raise
 
     async def add_labels(self, number: int, names: Iterable[str]) -> None:
         if labels := list(names):

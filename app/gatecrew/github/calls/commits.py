@@ -1,0 +1,20 @@
+"""Commits that GitHub makes, and so signs."""
+
+from pydantic import AliasPath, Field
+
+from gatecrew.github.calls.scope import Scope
+from gatecrew.github.models import Reply
+from gatecrew.workspace.mirror import Commit
+
+
+class Made(Reply):
+    sha: str
+    verified: bool = Field(default=False, validation_alias=AliasPath("verification", "verified"))
+    reason: str = Field(default="unsigned", validation_alias=AliasPath("verification", "reason"))
+
+
+class CommitCalls(Scope):
+    async def create_commit(self, like: Commit) -> Made:
+        """GitHub must have its tree and parents. It signs only if no author or committer is named."""
+        fields = {"message": like.message, "tree": like.tree, "parents": list(like.parents)}
+        return await self._session.fetch(Made, self._write("POST", "/git/commits", fields))
