@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from gatecrew.github.api import RepositoryApi
 from gatecrew.github.client import GitHubApp
 from gatecrew.github.forum import GitHubForum
+from gatecrew.github.signing import signed_if_wanted
 from gatecrew.pipeline.intents import Repository
 from gatecrew.runner.site import Site
 from gatecrew.settings.repository import PATHS
@@ -63,5 +65,6 @@ class Places:
             forum=forum,
             defaults=defaults,
             now=api.now,
+            signer=partial(signed_if_wanted, api),
         )
         return Place(repository.id, api, site, forum, info.html_url, identity.login)

@@ -108,13 +108,15 @@ async def deliver(run: Run, site: Site, ledgers: Ledgers) -> None:
     if state.head and not await site.mirror.has(state.head.commit):
         await site.commit_at(state.started.ref)
     if state.head is None or await site.mirror.has(state.head.commit):
-        commit = await _commit(site, state, shipment)
-        intent = Committed(commit=commit, shipment=shipment.id)
-        if state.commits.get(commit) != shipment and not await _append_unless_moved(
-            run, ledgers, state, intent, {}
-        ):
-            return
         try:
+            commit = await _signed_before(site, state, shipment) or await site.signed(
+                await _commit(site, state, shipment), state.started.branch
+            )
+            intent = Committed(commit=commit, shipment=shipment.id)
+            if state.commits.get(commit) != shipment and not await _append_unless_moved(
+                run, ledgers, state, intent, {}
+            ):
+                return
             await site.mirror.push(
                 await site.remote(), commit, state.started.branch, state.head.commit if state.head else None
             )
@@ -124,6 +126,15 @@ async def deliver(run: Run, site: Site, ledgers: Ledgers) -> None:
             await ledgers.append(run.id, Failure(message=_refused(str(refusal))))
             return
     await observe(run, site, ledgers)
+
+
+async def _signed_before(site: Site, state: State, shipment: Shipment) -> str | None:
+    """Each signing gives another commit, so trying again takes the one that is on record."""
+    mirror = site.mirror
+    for commit, shipped in state.commits.items():
+        if shipped == shipment and await mirror.has(commit) and (await mirror.described(commit)).signed:
+            return commit
+    return None
 
 
 async def _commit(site: Site, state: State, shipment: Shipment) -> str:
@@ -160,5 +171,10 @@ def _refused(reason: str) -> str:
             "The change edits .github/workflows/, and the App lacks the Workflows (write) permission that "
             "GitHub demands for that. Grant the permission and retry, or retry with guidance to leave those "
             "files alone."
+        )
+    if "verified signatures" in reason:
+        return (
+            "This branch takes only signed commits. Put `signed_commits: true` in .github/gatecrew.yml on "
+            f"the default branch, and retry. If it is there already, sign the commits named below.\n{reason}"
         )
     return f"It could not be pushed.\n{reason}"

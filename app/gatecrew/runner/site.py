@@ -24,6 +24,10 @@ async def _this_clock() -> datetime:
     return datetime.now(UTC)
 
 
+async def _as_it_is(_site: "Site", commit: str, _branch: str) -> str:
+    return commit
+
+
 @dataclass(frozen=True)
 class Site:
     workspace: Workspace
@@ -38,6 +42,7 @@ class Site:
     """The settings file of the repository's owner."""
     now: Callable[[], Awaitable[datetime]] = _this_clock
     """By the clock that dates people's comments."""
+    signer: Callable[["Site", str, str], Awaitable[str]] = _as_it_is
 
     @property
     def mirror(self) -> Mirror:
@@ -55,6 +60,10 @@ class Site:
         """`trusted` is the default branch's commit, if it has just been fetched."""
         commit, defaults = trusted or await self.fetch(self.default_branch), await self.defaults()
         return await read_settings(self.mirror, commit, defaults) if commit else from_files({}, defaults)
+
+    async def signed(self, commit: str, branch: str) -> str:
+        """The commit to push in place of this one. Where the settings ask for no signature, it is this."""
+        return await self.signer(self, commit, branch)
 
     async def library(self, trusted: str, settings: RepositorySettings) -> Library:
         return await Library.at(self.mirror, trusted, settings.gate_before)

@@ -265,6 +265,8 @@ class RepositorySettings(Section):
     """Closed to agents unless a person agrees."""
     bare_commands: bool = True
     """`false` leaves `/approve` to another bot; `/gatecrew approve` always works."""
+    signed_commits: bool = False
+    """Has GitHub sign the App's commits, for a repository that requires signed commits."""
     review: Review = Review()
     deploy: Deploy = Deploy()
     gates: dict[Annotated[str, AfterValidator(gate)], Approvers] = Field(default_factory=dict)

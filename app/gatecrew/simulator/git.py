@@ -136,9 +136,16 @@ class Git:
         diff = self.attempt("diff", "--binary", f"{base}...{head}").stdout
         return re.sub(rb"(?m)^(@@|index) .*", rb"\1", diff)
 
-    def commit_tree(self, tree: str, parents: list[str], message: str, author: str, at: float) -> str:
+    def commit_tree(
+        self, tree: str, parents: list[str], message: str, author: str, at: float, *, signed: bool = False
+    ) -> str:
+        """A signed one has GitHub for its committer, and a signature that has the form alone."""
         lines = [f"tree {tree}", *(f"parent {parent}" for parent in parents)]
-        lines += [f"{part} {_signature(author, at)}" for part in ("author", "committer")]
+        committer = "GitHub" if signed else author
+        lines += [f"author {_signature(author, at)}", f"committer {_signature(committer, at)}"]
+        if signed:
+            lines += ["gpgsig -----BEGIN PGP SIGNATURE-----", " ", f" {os.urandom(24).hex()}"]
+            lines += [" -----END PGP SIGNATURE-----"]
         content = "\n".join([*lines, "", message, ""]).encode()
         return self.run("hash-object", "-w", "-t", "commit", "--stdin", stdin=content).decode().strip()
 

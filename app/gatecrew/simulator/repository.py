@@ -65,6 +65,11 @@ class Repository(Repo):
                 tuple(required_checks), app, approvals, dismiss_stale, resolved_threads, queue, ruleset
             )
 
+    def require_signatures(self, *branches: str) -> None:
+        """A ruleset for the branches that match these globs, or for all."""
+        with self.world.lock:
+            self.signed_branches = branches or ("*",)
+
     def report_check(
         self,
         ref: str | Pull,

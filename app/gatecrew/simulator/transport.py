@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 
 from gatecrew.simulator.credentials import Token
 from gatecrew.simulator.exchange import Exchange, Reply
-from gatecrew.simulator.git import Git
+from gatecrew.simulator.git import NO_COMMIT, Git
 from gatecrew.simulator.refusal import Refused
-from gatecrew.simulator.rules import queue, refs
+from gatecrew.simulator.rules import queue, refs, signatures
 from gatecrew.simulator.state import Repo
 from gatecrew.simulator.world import World
 
@@ -109,6 +109,8 @@ def _receive(repo: Repo, token: Token, exchange: Exchange, command: tuple[str, .
                 repo, quarantine, ref, sha, workflows=token.may("workflows", "write")
             ):
                 return _rejection(push, objection)
+        pushed = set(push.updates.values()) - {NO_COMMIT}
+        repo.unsigned.update(signatures.unsigned(repo, quarantine, *pushed, "--not", "--all"))
     report = repo.git.attempt(*command, stdin=exchange.content).stdout
     exchange.landed = refs.announce(repo, repo.world.app.bot)
     queue.advance(repo.world)

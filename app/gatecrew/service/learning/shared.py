@@ -12,6 +12,7 @@ from gatecrew.workspace.merging import authors
 BRANCH = f"{BRANCH_PREFIX}shared-state"
 _TITLE = "Bring the shared files up to date"
 _RECENT_RUNS = 200
+_SIGNER = "GitHub"  # the committer of what it signs
 
 
 def is_shared(path: str) -> bool:
@@ -27,7 +28,8 @@ async def share(office: Office) -> None:
     head, pulls = await site.commit_at(f"refs/heads/{BRANCH}"), await api.pulls_for_branch(BRANCH)
     pending = head and not any(pull.state != "open" and pull.head_sha == head for pull in pulls)
     # A person's commit on the branch is built on. Otherwise it is made afresh, so that it cannot conflict.
-    start = head if head and pending and await authors(site.mirror, tip, head) - {site.author.name} else tip
+    ours = {site.author.name, _SIGNER}
+    start = head if head and pending and await authors(site.mirror, tip, head) - ours else tip
     there = await site.mirror.read_many(start, FILES)
     old = {path: data.decode(errors="surrogateescape") for path, data in there.items()}
     rollouts = await store.rollouts.of(office.repository.id)
@@ -43,6 +45,7 @@ async def share(office: Office) -> None:
         tree = await site.mirror.with_files(start, changed)
         if commit is None or tree != await site.mirror.tree_of(commit):
             commit = await site.mirror.commit(tree, [start], _TITLE, site.author, datetime.now(UTC))
+            commit = await site.signed(commit, BRANCH)
             await site.mirror.push(await site.remote(), commit, BRANCH, head)
     if (
         commit

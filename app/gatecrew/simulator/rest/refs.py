@@ -5,6 +5,7 @@ from functools import partial
 from gatecrew.simulator.exchange import Reply
 from gatecrew.simulator.refusal import Json, not_found
 from gatecrew.simulator.routes import REPO, Call, found, route
+from gatecrew.simulator.rules import signatures
 from gatecrew.simulator.shapes import commits
 from gatecrew.simulator.state import Repo
 
@@ -54,12 +55,14 @@ def get_branch(call: Call) -> Json:
 def list_rules(call: Call) -> Reply:
     """Only those of rulesets: branch protection is not among them."""
     protection = call.repo.protections.get(call.params["branch"])
+    signed = [{"type": "required_signatures"}] * signatures.are_required(call.repo, call.params["branch"])
     if not (protection and protection.ruleset):
-        return Reply(200, [])
+        return Reply(200, signed)
     pin = {"integration_id": protection.app.id} if protection.app else {}
     required = [{"context": name, **pin} for name in protection.required_checks]
     parameters = {"required_status_checks": required, "strict_required_status_checks_policy": False}
-    return Reply(200, [{"type": "deletion"}, {"type": "required_status_checks", "parameters": parameters}])
+    rules = [{"type": "deletion"}, {"type": "required_status_checks", "parameters": parameters}]
+    return Reply(200, [*rules, *signed])
 
 
 @route("GET", REPO + "/git/ref/{ref}", "contents=read")

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from gatecrew.simulator.refusal import Json, Refused
-from gatecrew.simulator.rules import approvals, checks, pulls, refs
+from gatecrew.simulator.rules import approvals, checks, pulls, refs, signatures
 from gatecrew.simulator.state import Account, Pull
 
 Method = Literal["merge", "squash", "rebase"]
@@ -27,7 +27,10 @@ def mergeability(pull: Pull) -> Json:
 
 
 def _unmet(pull: Pull) -> str | None:
-    return approvals.unmet(pull) or checks.unmet(pull.repo, pull.base, pull.head_sha)
+    repo = pull.repo
+    if signatures.violations(repo, repo.git, f"refs/heads/{pull.base}", pull.head_sha):
+        return signatures.DEMANDED
+    return approvals.unmet(pull) or checks.unmet(repo, pull.base, pull.head_sha)
 
 
 def admit(pull: Pull) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from gatecrew.simulator.git import NO_COMMIT, Git
 from gatecrew.simulator.refusal import Refused
-from gatecrew.simulator.rules import checks, pulls
+from gatecrew.simulator.rules import checks, pulls, signatures
 from gatecrew.simulator.shapes import commits
 from gatecrew.simulator.state import Account, Repo
 
@@ -30,6 +30,10 @@ def objection(repo: Repo, git: Git, ref: str, sha: str, *, workflows: bool) -> O
     if reason := _protected(repo, git, ref, sha):
         notice = f"error: GH006: Protected branch update failed for {ref}.\n\n- {reason}\n"
         return Objection("protected branch hook declined", notice)
+    if unsigned := signatures.violations(repo, git, ref, sha):
+        found = f"Found {len(unsigned)} violation{'s' * (len(unsigned) > 1)}:\n\n  " + "\n  ".join(unsigned)
+        notice = f"error: GH013: Repository rule violations found for {ref}.\n\n- {signatures.DEMANDED}\n"
+        return Objection("push declined due to repository rule violations", f"{notice}  {found}\n")
     if not workflows and sha != NO_COMMIT and (path := _new_workflow(repo, git, sha)):
         return Objection(
             f"refusing to allow a GitHub App to create or update workflow `{path}` "
@@ -81,6 +85,8 @@ def announce(repo: Repo, pusher: Account) -> bool:
     repo.refs = after
     moved = sorted(ref for ref in {*before, *after} if before.get(ref) != after.get(ref))
     for ref in moved:
+        if not ref.startswith(("refs/heads/", "refs/tags/")):
+            continue
         old, new = before.get(ref, NO_COMMIT), after.get(ref, NO_COMMIT)
         known = before.values() if old == NO_COMMIT else [old]
         added = [] if new == NO_COMMIT else repo.git.log(new, "--not", *known)

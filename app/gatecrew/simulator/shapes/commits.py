@@ -31,6 +31,32 @@ def commit(repo: Repo, commit: Commit) -> Json:
     }
 
 
+def raw(repo: Repo, commit: Commit) -> Json:
+    """As the routes under `git/` give one."""
+
+    def link(sha: str) -> Json:
+        url = f"{repo.url}/git/commits/{sha}"
+        return {"sha": sha, "url": url, "html_url": f"{repo.html_url}/commit/{sha}"}
+
+    verified = commit.sha not in repo.unsigned
+    person = {"name": commit.author, "email": commit.email, "date": commit.date}
+    return {
+        **link(commit.sha),
+        "node_id": f"C_{commit.sha}",
+        "author": person,
+        "committer": person | {"name": "GitHub", "email": "noreply@github.com"} if verified else person,
+        "message": commit.message,
+        "tree": {"sha": commit.tree, "url": f"{repo.url}/git/trees/{commit.tree}"},
+        "parents": [link(parent) for parent in commit.parents],
+        "verification": {
+            "verified": verified,
+            "reason": "valid" if verified else "unsigned",
+            "verified_at": commit.date if verified else None,
+            **dict.fromkeys(("signature", "payload")),
+        },
+    }
+
+
 def ref(repo: Repo, name: str) -> Json:
     target = {"type": "commit", **pointer(repo, repo.refs[name])}
     return {"ref": name, "node_id": f"REF_{name}", "url": f"{repo.url}/git/{name}", "object": target}

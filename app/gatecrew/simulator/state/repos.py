@@ -33,6 +33,12 @@ class Repo:
     roles: dict[str, Role | None] = field(default_factory=dict)
     members: set[str] = field(default_factory=set)
     protections: dict[str, Protection] = field(default_factory=dict)
+    signed_branches: tuple[str, ...] = ()
+    """Globs of the branches that a ruleset lets take only verified commits."""
+    unsigned: set[str] = field(default_factory=set)
+    signs: bool = True
+    """Enterprise Server signs nothing until it is set up to."""
+    stars: int = 0
     labels: list[Label] = field(default_factory=list)
     numbered: list[Issue] = field(default_factory=list)
     """Issues and pull requests share one sequence of numbers."""
