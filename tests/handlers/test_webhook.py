@@ -19,7 +19,7 @@ class Hook:
     def __init__(self):
         self.stored = []
         self.full = False
-        app = Starlette(routes=[webhook(SECRET, self.accept)])
+        app = Starlette(routes=[webhook(self.accept, SECRET)])
         self.client = httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://127.0.0.1")
 
     async def accept(self, guid, asked):
@@ -108,4 +108,4 @@ async def test_every_published_example_is_accepted_or_ignored_with_a_reason(hook
 
 def test_there_is_no_webhook_without_a_secret(hook):
     with pytest.raises(Problem, match="GATECREW_WEBHOOK_SECRET"):
-        webhook("", hook.accept)
+        webhook(hook.accept, "")

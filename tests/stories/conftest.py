@@ -23,11 +23,11 @@ def _running(folder, site, **settings):
 @contextmanager
 def _told(github, model, server):
     """Whatever the story, the App keeps to GitHub's description, logs no crash and shows no token."""
-    story, requests, logged = Story(github, model, server), len(github.requests), len(server.log)
+    story, requests, logged = Story(github, model, server), len(github.requests), server.logs
     yield story
     if story.repo and story.repo.installation:
         github.uninstall(story.repo.owner.login)
-    log = server.log[logged:]
+    log = "".join(now[len(before) :] for before, now in zip(logged, server.logs, strict=True))
     print(log)
     assert "Traceback" not in log
     assert not github.requests.unknown
@@ -44,8 +44,18 @@ def site():
 
 
 @pytest.fixture(scope="session")
-def shared_server(tmp_path_factory, site):
-    with _running(tmp_path_factory.mktemp("server"), site) as parts:
+def new_database(request):
+    """Gives the settings for an empty database, of the kind that `--database` names."""
+    if request.config.option.database == "sqlite":
+        return dict
+    postgres = request.getfixturevalue("postgres")
+    return lambda: {"database_url": postgres.new_database()}
+
+
+@pytest.fixture(scope="session")
+def shared_server(request, tmp_path_factory, site, new_database):
+    settings = {**new_database(), "workers": request.config.option.workers}
+    with _running(tmp_path_factory.mktemp("server"), site, **settings) as parts:
         yield parts
 
 
@@ -57,10 +67,10 @@ def story(shared_server, site):
 
 
 @pytest.fixture
-def own_story(tmp_path, site):
+def own_story(tmp_path, site, new_database):
     """Starts a server for this story alone, to be killed or to have other settings."""
     site.empty()
     with ExitStack() as stack:
         yield lambda **settings: stack.enter_context(
-            _told(*stack.enter_context(_running(tmp_path, site, **settings)))
+            _told(*stack.enter_context(_running(tmp_path, site, **{**new_database(), **settings})))
         )

@@ -3,12 +3,15 @@
 import os
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import httpx
+import psycopg
 
 SPEED = 200
 PATIENCE = 60
@@ -29,37 +32,15 @@ def clean_environment():
     return {name: value for name, value in os.environ.items() if not name.startswith("GATECREW_")}
 
 
-class Server:
-    def __init__(self, folder: Path, github, model, **settings):
-        self.folder, self.data = folder, folder / "data"
-        (folder / "app.pem").write_text(github.private_key)
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
-        self.url = f"http://127.0.0.1:{self.port}"
-        github.webhook_url = f"{self.url}/webhook"
-        ours = {
-            "app_id": github.app_id,
-            "private_key_file": folder / "app.pem",
-            "webhook_secret": github.webhook_secret,
-            "github_api_url": github.api_url,
-            "accounts": "*",
-            "data_dir": self.data,
-            "write_interval": 1 / SPEED,
-            "model_retry_seconds": 0,
-            "model_input_usd": 3,
-            "model_output_usd": 15,
-            **settings,
-        }
-        self.environment = {
-            **clean_environment(),
-            **model.environment,
-            **{f"GATECREW_{name.upper()}": str(value) for name, value in ours.items()},
-        }
-        self.process = None
+class Process:
+    """`gatecrew` with these arguments, in a folder of its own."""
 
-    @property
-    def command(self):
-        return [sys.executable, "-m", "gatecrew", "serve", "--port", str(self.port)]
+    def __init__(self, folder: Path, environment, *arguments):
+        folder.mkdir(exist_ok=True)
+        self.folder, self.data = folder, folder / "data"
+        self.environment = {"GATECREW_DATA_DIR": str(self.data), **environment}
+        self.command = [sys.executable, "-m", "gatecrew", *arguments]
+        self.process, self._logged = None, 0
 
     @property
     def log(self):
@@ -67,6 +48,7 @@ class Server:
 
     def start(self, wait=True):
         with (self.folder / "server.log").open("a") as log:
+            self._logged = len(self.log)
             self.process = subprocess.Popen(
                 self.command, env=self.environment, cwd=self.folder, stdout=log, stderr=log
             )
@@ -78,18 +60,83 @@ class Server:
 
     def is_up(self):
         assert self.process.poll() is None, self.log
-        try:
-            return httpx.get(f"{self.url}/healthz", trust_env=False, verify=False).is_success
-        except httpx.TransportError:
-            return False
+        return "working" in self.log[self._logged :]
 
     def kill(self):
         self.process.send_signal(signal.SIGKILL)
         self.process.wait()
 
+    def stop(self):
+        """Gives its exit status."""
+        self.process.terminate()
+        return self.process.wait(PATIENCE)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
+class Server(Process):
+    """With `workers`, it leaves the stages to those."""
+
+    def __init__(self, folder: Path, github, model, workers=0, **settings):
+        self.settings = settings
+        folder.mkdir(exist_ok=True)
+        (folder / "app.pem").write_text(github.private_key)
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        github.webhook_url = f"{self.url}/webhook"
+        ours = {
+            "app_id": github.app_id,
+            "private_key_file": folder / "app.pem",
+            "webhook_secret": github.webhook_secret,
+            "github_api_url": github.api_url,
+            "accounts": "*",
+            "write_interval": 1 / SPEED,
+            "model_retry_seconds": 0,
+            "model_input_usd": 3,
+            "model_output_usd": 15,
+            **settings,
+        }
+        shared = {
+            **clean_environment(),
+            **model.environment,
+            **{f"GATECREW_{name.upper()}": str(value) for name, value in ours.items()},
+        }
+        super().__init__(folder, shared, "serve", "--port", str(self.port), *["--no-stages"] * bool(workers))
+        self.workers = [Process(folder / f"worker-{number}", shared, "worker") for number in range(workers)]
+
+    @property
+    def logs(self):
+        return [each.log for each in (self, *self.workers)]
+
+    def get(self, path):
+        return httpx.get(f"{self.url}{path}", trust_env=False, verify=False)
+
+    def is_up(self):
+        assert self.process.poll() is None, self.log
+        try:
+            return self.get("/healthz").is_success
+        except httpx.TransportError:
+            return False
+
+    def query(self, statement):
+        """Rows from its database, whichever that is."""
+        if url := self.environment.get("GATECREW_DATABASE_URL"):
+            connection = psycopg.connect(url)
+        else:
+            connection = sqlite3.connect(self.data / "gatecrew.db")
+        with closing(connection):
+            return connection.execute(statement).fetchall()
+
     def __enter__(self):
-        self.start()
+        for each in (self, *self.workers):
+            each.start(wait=False)
+        for each in (self, *self.workers):
+            each.wait()
         return self
 
     def __exit__(self, *_):
-        self.kill()
+        for each in (self, *self.workers):
+            each.kill()

@@ -7,6 +7,7 @@ import threading
 from collections import Counter
 from pathlib import Path
 
+import psycopg
 import pytest
 
 from gatecrew.simulator.model import stall
@@ -130,6 +131,14 @@ def test_a_kill_just_after_each_kind_of_write_doubles_nothing(own_story):
     assert (len(story.pull.reviews), len(story.pull.threads)) == (1, 3)
 
 
+def lose_the_queues(server):
+    if url := server.environment.get("GATECREW_DATABASE_URL"):
+        with psycopg.connect(url) as connection:
+            connection.execute("DROP SCHEMA dbos CASCADE")
+    else:
+        (server.data / "queues.db").unlink()
+
+
 @pytest.mark.slow
 def test_a_delivery_that_got_its_202_is_acted_on_after_a_kill(own_story):
     story = own_story()
@@ -139,7 +148,7 @@ def test_a_delivery_that_got_its_202_is_acted_on_after_a_kill(own_story):
     story.label()
     story.server.kill()
     killed.set()
-    (story.server.data / "queues.db").unlink()
+    lose_the_queues(story.server)
 
     story.server.start()
 
@@ -162,19 +171,20 @@ def test_unpushed_work_survives_the_loss_of_every_mirror(own_story):
     assert len(story.crew.of("build")) == 2  # one call to write, and one to finish
 
 
-def lose_the_database(story):
+def lose_the_database(story, new_database):
     story.server.kill()
     shutil.rmtree(story.server.data)
+    story.server.environment |= {f"GATECREW_{name.upper()}": url for name, url in new_database().items()}
     story.server.start()
 
 
 @pytest.mark.slow
-def test_retry_adopts_the_branch_when_the_database_is_lost(own_story):
+def test_retry_adopts_the_branch_when_the_database_is_lost(own_story, new_database):
     story = own_story()
     story.crew.rounds = [MISTAKE, FIX]
     issue = story.label("gatecrew:plan")
     story.gate("plan")
-    lose_the_database(story)
+    lose_the_database(story, new_database)
     story.maintainer.edit_issue(issue, body="EDITED")
 
     assert "no run" in story.say("/approve")
@@ -185,7 +195,7 @@ def test_retry_adopts_the_branch_when_the_database_is_lost(own_story):
     story.say("/approve release")
     story.until("success")
 
-    lose_the_database(story)
+    lose_the_database(story, new_database)
     assert story.say("/retry", place=pull) == "+1"
     story.release_gate()
     assert story.conclusion() == "action_required"

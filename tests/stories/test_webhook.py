@@ -2,10 +2,8 @@
 
 import hmac
 import json
-import sqlite3
 import subprocess
 import uuid
-from contextlib import closing
 
 import httpx
 import pytest
@@ -29,9 +27,7 @@ def test_every_published_example_gets_a_2xx_and_leaves_no_traceback(story):
         statuses = [post(client, story, event, json.dumps(payload).encode()) for event, payload in examples()]
 
     assert set(statuses) == {200, 202}
-    with closing(sqlite3.connect(story.server.data / "gatecrew.db")) as database:
-        waiting = "select count(*) from inbox where handle_at is not null"
-        eventually(lambda: database.execute(waiting).fetchone() == (0,))
+    eventually(lambda: not story.server.query("select 1 from inbox where handle_at is not null"))
 
 
 def test_bad_deliveries_are_refused(story):

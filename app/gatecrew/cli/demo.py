@@ -107,7 +107,7 @@ async def _play(github: Simulator, folder: Path, console: Console, scripted: boo
     repo.protect(required_checks=[VERDICT], pinned=True)
     with listen("127.0.0.1", 0) as listener:
         async with open_service(folder / "scratch" / "data", settings, player, sandbox) as service:
-            http = server(webhook(github.webhook_secret, service.inbox.accept))
+            http = server(webhook(service.inbox.accept, github.webhook_secret))
             github.webhook_url = f"http://127.0.0.1:{listener.getsockname()[1]}/webhook"
             serving = asyncio.create_task(http.serve([listener]))
             try:

@@ -6,24 +6,21 @@ from pathlib import Path
 
 import structlog
 
-from gatecrew.agents.loop import ModelPlayer
-from gatecrew.cli import logs
-from gatecrew.cli.dotenv import load_own_dotenv
-from gatecrew.service.service import open_service
+from gatecrew.cli.running import configure, running
+from gatecrew.pipeline.value import Problem
 from gatecrew.service.setup import Setup, is_needed
 from gatecrew.settings import stored
 from gatecrew.settings.github import GitHubSettings
-from gatecrew.settings.model import ModelSettings
 from gatecrew.settings.sandbox import SandboxSettings
-from gatecrew.settings.storage import StorageSettings
 from gatecrew.web import dashboard
-from gatecrew.web.server import listen, server
+from gatecrew.web.server import listen, readiness, serve_until, server
 from gatecrew.web.setup import SetupPage
 from gatecrew.web.webhook import webhook
+from gatecrew.workspace.closed import Closed
 from gatecrew.workspace.sandbox import open_sandbox
 
 
-def serve(*, host: str = "127.0.0.1", port: int = 8000) -> None:
+def serve(*, host: str = "127.0.0.1", port: int = 8000, no_stages: bool = False) -> None:
     """Runs until it is stopped. With no App in its settings, it prints a link to a page that creates one.
 
     Parameters
@@ -32,25 +29,30 @@ def serve(*, host: str = "127.0.0.1", port: int = 8000) -> None:
         The address to listen on.
     port
         The port to listen on. With 0, any free one.
+    no_stages
+        Leave agents and repositories' code to `gatecrew worker` processes. It then needs no sandbox.
     """
-    logs.to_terminal()
     # Not uvloop: it forks the whole server for each git command, where asyncio uses vfork.
-    asyncio.run(_serve(host, port))
+    asyncio.run(_serve(host, port, not no_stages))
 
 
-async def _serve(host: str, port: int) -> None:
-    await load_own_dotenv()
-    folder = StorageSettings.load().data_dir
-    sandbox = await open_sandbox(SandboxSettings.load(), serving=True)
+async def _serve(host: str, port: int, stages: bool) -> None:
+    storage, settings = await configure(), SandboxSettings.load()
+    if not (stages or storage.database_url):
+        raise Problem("With --no-stages, workers do the work. Set GATECREW_DATABASE_URL, and start one.")
+    sandbox = await open_sandbox(settings, serving=True) if stages else Closed(settings, serving=True)
     with listen(host, port) as listener:
-        if is_needed(folder):
-            await _set_up(folder, listener)
-        github, player = GitHubSettings.load(), ModelPlayer(ModelSettings.load())
-        await player.warm()
-        async with open_service(folder, github, player, sandbox) as service:
-            receive = webhook(github.webhook_secret.get_secret_value(), service.inbox.accept)
+        if is_needed(storage.data_dir):
+            await _set_up(storage.data_dir, listener)
+        async with running(storage, sandbox, stages=stages) as (service, stopping):
+            secrets = GitHubSettings.load().webhook_secret, service.settings.previous_webhook_secret
+            http = server(
+                webhook(service.inbox.accept, *(secret.get_secret_value() for secret in secrets)),
+                readiness(service.upkeep.obstacle),
+                *dashboard.routes(service.store, service.places),
+            )
             structlog.get_logger().info("listening", url=f"{_address(listener)}/webhook")
-            await server(receive, *dashboard.routes(service.store, service.places)).serve([listener])
+            await serve_until(stopping, http, listener)
 
 
 async def _set_up(folder: Path, listener: socket.socket) -> None:
@@ -61,10 +63,8 @@ async def _set_up(folder: Path, listener: socket.socket) -> None:
         f"To set gatecrew up, open this link. Keep it to yourself.\n{_address(listener)}{page.path}",
         flush=True,
     )
-    finished = asyncio.create_task(setup.done.wait())
-    finished.add_done_callback(lambda _: setattr(http, "should_exit", True))
     # It closes its own copy, so that what arrives before the App is ready waits in the backlog.
-    await http.serve([listener.dup()])
+    await serve_until(setup.done, http, listener.dup())
     if not setup.done.is_set():
         raise KeyboardInterrupt
     stored.apply(folder)

@@ -1,9 +1,10 @@
 """The App's way in to GitHub."""
 
 import asyncio
-from collections import defaultdict
+from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
+from functools import cache
 from typing import Self
 
 import httpx
@@ -14,7 +15,7 @@ from gatecrew.github.errors import Gone
 from gatecrew.github.inspection import Inspection
 from gatecrew.github.models import App, Delivery, Identity
 from gatecrew.github.owner_files import OwnerFiles
-from gatecrew.github.pacing import Pacer
+from gatecrew.github.pacing import Book, OwnPace, Pacer
 from gatecrew.github.session import Session, anonymous, parsed, segment
 from gatecrew.github.tokens import Tokens
 from gatecrew.github.transport import Call, Patience, Transport
@@ -26,10 +27,16 @@ from gatecrew.settings.github import GitHubSettings
 class GitHubApp:
     """Use it in `async with`, on one event loop."""
 
-    def __init__(self, settings: GitHubSettings, patience: Patience | None = None) -> None:
+    def __init__(
+        self,
+        settings: GitHubSettings,
+        patience: Patience | None = None,
+        book: Callable[[int], Book] = lambda installation: OwnPace(),
+    ) -> None:
+        """`book` gives the record of an installation's writes."""
         self._settings = settings
         self._transport = Transport(settings.github_api_url, patience or Patience())
-        self._pacers: defaultdict[int, Pacer] = defaultdict(lambda: Pacer(settings.write_interval))
+        self._pacer = cache(lambda installation: Pacer(settings.write_interval, book(installation)))
         self._tokens: dict[tuple[int, int], Tokens] = {}
         self._owner_files: dict[int, OwnerFiles] = {}
         self._latest: Session | None = None
@@ -103,7 +110,7 @@ class GitHubApp:
 
     def _minting(self, installation: int) -> Session:
         # A limit met while minting holds up this installation alone.
-        return replace(self._as_app, pacer=self._pacers[installation])
+        return replace(self._as_app, pacer=self._pacer(installation))
 
     async def _public(self, call: Call) -> httpx.Response:
         """The App's key opens no profile. With no token GitHub allows few calls, and some servers none."""

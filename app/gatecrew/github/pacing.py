@@ -1,23 +1,37 @@
 """Keeps one installation within GitHub's rate limits."""
 
 import asyncio
-from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from itertools import count
+from typing import Protocol
 
-# GitHub's limits on writes, as (writes, seconds).
-_LIMITS = ((80, 60), (500, 3600))
-# Ordinary writes leave a tenth of each limit, so that a check can turn red even in a busy hour.
-_ORDINARY_SHARE = 0.9
+from gatecrew.pipeline.pace import Pace
+
+
+class Book(Protocol):
+    async def change(self, step: Callable[[Pace, float], tuple[Pace, float]]) -> float:
+        """Gives `step` the pace and the time, keeps the pace that it makes, and passes on its wait."""
+
+
+class OwnPace:
+    """For a process that shares its installations with no other."""
+
+    def __init__(self) -> None:
+        self._pace = Pace()
+
+    async def change(self, step: Callable[[Pace, float], tuple[Pace, float]]) -> float:
+        self._pace, wait = step(self._pace, _now())
+        return wait
 
 
 class Pacer:
     """Lets writes through one at a time, urgent ones first, and holds all calls when told to wait."""
 
-    def __init__(self, interval: float) -> None:
+    def __init__(self, interval: float, book: Book | None = None) -> None:
         self._interval = interval
-        self._written: deque[float] = deque(maxlen=max(writes for writes, _ in _LIMITS))
+        self._book = book or OwnPace()
         self._held_until = 0.0
         self._busy = False
         self._waiting: set[tuple[bool, int]] = set()
@@ -36,13 +50,14 @@ class Pacer:
     @asynccontextmanager
     async def write(self, urgent: bool) -> AsyncIterator[None]:
         await self._turn(urgent)
-        self._busy = True
         try:
             yield
         finally:
-            self._busy = False
-            self._written.append(_now())
-            self._wake()
+            try:
+                await self._book.change(partial(Pace.ended, held_for=self._held_until - _now()))
+            finally:
+                self._busy = False
+                self._wake()
 
     async def _turn(self, urgent: bool) -> None:
         # Nobody takes the turn while they wait, so an urgent write can pass until the last moment.
@@ -50,25 +65,28 @@ class Pacer:
         self._waiting.add(place)
         try:
             while True:
-                wait = None if self._busy or place != min(self._waiting) else self._due(urgent) - _now()
-                if wait is not None and wait <= 0:
+                changed = self._changed
+                wait = None if self._busy or place != min(self._waiting) else await self._ask(urgent)
+                if wait == 0:
                     return
                 with suppress(TimeoutError):
                     async with asyncio.timeout(wait):
-                        await self._changed.wait()
+                        await changed.wait()
         finally:
             self._waiting.remove(place)
             self._wake()
 
-    def _due(self, urgent: bool) -> float:
-        share = 1 if urgent else _ORDINARY_SHARE
-        limits = [(int(writes * share), seconds * min(self._interval, 1)) for writes, seconds in _LIMITS]
-        due = (
-            self._written[-writes] + seconds
-            for writes, seconds in [(1, self._interval), *limits]
-            if len(self._written) >= writes
-        )
-        return max([self._held_until, *due])
+    async def _ask(self, urgent: bool) -> float:
+        if (held := self._held_until - _now()) > 0:
+            return held
+        self._busy, wait = True, None
+        try:
+            wait = await self._book.change(partial(Pace.asked, interval=self._interval, urgent=urgent))
+            return wait
+        finally:
+            self._busy = wait == 0
+            if not urgent and any(not ordinary for ordinary, _ in self._waiting):
+                self._wake()  # an urgent one arrived while the book was being asked
 
     def _wake(self) -> None:
         self._changed.set()

@@ -15,6 +15,8 @@ from githubkit.exception import RequestError, RequestFailed
 from gatecrew.github.errors import GitHubError, Uncertain
 from gatecrew.github.pacing import Pacer
 from gatecrew.github.replies import rate_limit_wait, refusal
+from gatecrew.telemetry import metrics
+from gatecrew.telemetry.spans import span
 
 # Later versions drop `merge_commit_sha`, and older Enterprise Servers know no other.
 API_VERSION = "2022-11-28"
@@ -121,13 +123,20 @@ class Transport(GitHubCore[UnauthAuthStrategy]):
         headers = {"X-GitHub-Api-Version": API_VERSION, **call.headers} | (
             {"Authorization": f"Bearer {token}"} if token else {}
         )
-        try:
-            return (await self.arequest(call.method, call.url, json=call.body, headers=headers)).raw_response
-        except RequestFailed as failed:
-            return failed.response.raw_response
-        except RequestError as error:
-            cause: Exception = error.exc
-            return cause
+        outcome: httpx.Response | Exception
+        with span("github", method=call.method) as current:
+            try:
+                outcome = (
+                    await self.arequest(call.method, call.url, json=call.body, headers=headers)
+                ).raw_response
+            except RequestFailed as failed:
+                outcome = failed.response.raw_response
+            except RequestError as error:
+                outcome = error.exc
+            status = 0 if isinstance(outcome, Exception) else outcome.status_code
+            current.set_attribute("status", status)
+        metrics.github.labels(call.method, status).inc()
+        return outcome
 
     def _rate_limit(self, outcome: httpx.Response | Exception, attempt: int, pacer: Pacer) -> bool:
         if isinstance(outcome, Exception):

@@ -13,6 +13,7 @@ from gatecrew.service.deploying.environment import Environment
 from gatecrew.service.intake import back_off
 from gatecrew.service.learning import ideas, proposals, shared
 from gatecrew.service.office import Office
+from gatecrew.service.rechecking import recheck
 from gatecrew.store.store import Store
 
 _REFUSALS, _PATIENT_SECONDS = 78, 3600
@@ -50,6 +51,8 @@ class Caretaker:
                 await shared.share(office)
             case "learn":
                 await proposals.learn(office)
+            case "recheck":
+                return await recheck(office, about)
             case "merged":
                 await self._merged(office, about)
         return None

@@ -1,6 +1,8 @@
-"""How much the server does at once."""
+"""How much the server does at once, how long it keeps things, and what it tells of itself."""
 
-from pydantic import PositiveInt
+from typing import Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
 
 from gatecrew.settings.environment import FromEnvironment
 
@@ -8,3 +10,20 @@ from gatecrew.settings.environment import FromEnvironment
 class ServerSettings(FromEnvironment):
     steps: PositiveInt = 32
     steps_per_installation: PositiveInt = 8
+    worker_timeout: float = Field(default=30, ge=2, le=3600)
+    """Seconds of silence after which the others take over a worker's jobs."""
+    redelivery_seconds: float = Field(default=300, ge=1, le=86_400)
+    spare_disk_mb: int = Field(default=256, ge=0)
+    """With less free in the data folder, no stage begins."""
+    previous_webhook_secret: SecretStr = SecretStr("")
+    """Accepted too, while the secret is being changed."""
+    # GitHub can send a delivery again for three days, and only its row shows that it is a repeat.
+    keep_deliveries_days: float = Field(default=30, ge=4)
+    keep_transcripts_days: PositiveFloat = 30
+    keep_caches_days: PositiveFloat = 14
+
+
+class TelemetrySettings(FromEnvironment):
+    log_format: Literal["text", "json"] = "text"
+    metrics_port: int | None = Field(default=None, ge=1, le=65_535)
+    metrics_host: str = "127.0.0.1"

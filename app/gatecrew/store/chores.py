@@ -45,6 +45,10 @@ class Chores:
         await self._database.write(change)
         self._asked(f"{repository}/{name}")
 
+    async def put(self, repository: int, name: str) -> None:
+        """Asks for one whose name is new. Even a dismissed worker may."""
+        await self._database.put(lambda connection: due_now(connection, repository, name))
+
     async def repeat(self, repository: int, name: str, seconds: float) -> None:
         """Sees to it that the chore is coming, and brings none forward."""
 

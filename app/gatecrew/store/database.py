@@ -1,74 +1,132 @@
-"""The database file: opened, migrated, and used off the event loop."""
+"""The database: opened, migrated, and used off the event loop."""
 
 import asyncio
-import sqlite3
-from collections.abc import Callable
+import time
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
-from sqlalchemy import URL, Connection, Engine, create_engine, event
-from sqlalchemy.exc import DatabaseError
+from sqlalchemy import Connection, make_url, select, update
+from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from gatecrew.pipeline.value import Problem
+from gatecrew.settings.storage import StorageSettings
+from gatecrew.store import schema, tables
+from gatecrew.store.engines import Location, cause_of, described, is_outage, open_engine
 
 T = TypeVar("T")
 SERVERS_FILE = "gatecrew.db"
+_WRITERS_LOCK = int.from_bytes(b"gatecrew")
+_RETRY_SECONDS = 0.5
+_workers = tables.workers.c
 
 
-def sqlite_engine(path: Path, *, durable: bool) -> Engine:
-    """A durable commit survives a power cut. Any commit survives the death of the process."""
-    path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-    engine = create_engine(URL.create("sqlite", database=str(path)), pool_size=8, max_overflow=-1)
+class Dismissed(asyncio.CancelledError):
+    """The others took this worker for dead. Like a cancellation, this ends a job and records nothing."""
 
-    @event.listens_for(engine, "connect")
-    def configure(connection: sqlite3.Connection, _: object) -> None:
-        connection.isolation_level = "IMMEDIATE"
-        connection.execute("PRAGMA busy_timeout=30000")
-        connection.execute("PRAGMA journal_mode=WAL")
-        connection.execute(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
-        connection.execute("PRAGMA foreign_keys=ON")
 
-    return engine
+def servers_location(settings: StorageSettings) -> Location:
+    if settings.database_url is None:
+        return settings.data_dir / SERVERS_FILE
+    try:
+        return make_url(settings.database_url.get_secret_value().strip()).set(drivername="postgresql+psycopg")
+    except (ArgumentError, ValueError):
+        raise Problem(
+            "GATECREW_DATABASE_URL is no address. Write @ : / in its password as %40 %3A %2F."
+        ) from None
 
 
 class Database:
-    def __init__(self, path: Path) -> None:
-        self._engine = sqlite_engine(path, durable=True)
-        # SQLite takes one writer at a time. Queueing here is quicker than its own retry loop.
+    def __init__(self, location: Location, *, migrates: bool = True, worker: str = "") -> None:
+        """A `worker` waits out an outage. In a shared database, it writes only while it is on the roll."""
+        self.location, self.worker = location, worker
+        self.shared = not isinstance(location, Path)
+        self._engine = open_engine(location, name=worker or "gatecrew")
+        self._reading = self._engine.execution_options(isolation_level="AUTOCOMMIT")
+        # One writer at a time is let in. Queueing here is quicker than the database's own waiting.
         self._writer = ThreadPoolExecutor(1, "database")
+        self._putter = ThreadPoolExecutor(2, "database") if self.shared else self._writer
+        self._receipt, self._closed = 0, False
+        self.dismissed = asyncio.Event()
         try:
-            self._write(_migrate)
-        except CommandError as error:
-            raise Problem(f"{path} is from a newer gatecrew ({error}). Run that version.") from None
-        except DatabaseError as error:
-            raise Problem(f"{path} cannot be opened: {error.orig}.") from None
+            with self._engine.begin() as connection:
+                if not schema.is_current(connection, described(location), migrates):
+                    self._take_turn(connection)
+                    schema.migrate(connection)
+        except DBAPIError as error:
+            self.close()
+            raise Problem(f"{described(location)} cannot be opened: {cause_of(error)}.") from None
 
     async def read(self, query: Callable[[Connection], T]) -> T:
         def run() -> T:
-            with self._engine.connect() as connection:
+            with (self._reading if self.shared else self._engine).connect() as connection:
                 return query(connection)
 
-        return await asyncio.to_thread(run)
+        return await self._patiently(partial(asyncio.to_thread, run))
 
     async def write(self, change: Callable[[Connection], T]) -> T:
-        """One transaction, in which nothing that `change` reads can move."""
-        return await asyncio.get_running_loop().run_in_executor(self._writer, self._write, change)
+        """One transaction, in which nothing that `change` reads can move. It is made exactly once."""
+        loop = asyncio.get_running_loop()
+        return await self._patiently(partial(loop.run_in_executor, self._writer, self._write, change))
 
-    def _write(self, change: Callable[[Connection], T]) -> T:
-        with self._engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-            return change(connection)
+    async def put(self, change: Callable[[Connection], T]) -> T:
+        """For what rests on nothing that was read. It waits for no other process, and for no outage."""
+
+        def run() -> T:
+            with self._engine.begin() as connection:
+                return change(connection)
+
+        return await asyncio.get_running_loop().run_in_executor(self._putter, run)
 
     def close(self) -> None:
-        self._writer.shutdown()
+        self._closed = True
+        for threads in (self._writer, self._putter):
+            threads.shutdown()
         self._engine.dispose()
 
+    async def _patiently(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        while True:
+            try:
+                return await attempt()
+            except Dismissed:
+                self.dismissed.set()
+                raise
+            except DBAPIError as error:
+                if not (self.worker and is_outage(error)):
+                    raise
+            await asyncio.sleep(_RETRY_SECONDS)
 
-def _migrate(connection: Connection) -> None:
-    config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
-    command.upgrade(config, "head")
+    def _write(self, change: Callable[[Connection], T]) -> T:
+        self._receipt += 1
+        with self._engine.connect() as connection:
+            self._take_turn(connection)
+            if fenced := self.shared and self.worker:
+                signing = update(tables.workers).filter_by(id=self.worker).values(receipt=self._receipt)
+                if not connection.execute(signing).rowcount:
+                    raise Dismissed
+            made = change(connection)
+            try:
+                connection.commit()
+            except DBAPIError as error:
+                if not (fenced and is_outage(error) and self._has_landed()):
+                    raise
+        return made
+
+    def _has_landed(self) -> bool:
+        """A connection that breaks during a commit leaves its outcome open. The receipt tells."""
+        while not self._closed:
+            try:
+                with self._engine.begin() as connection:
+                    self._take_turn(connection)
+                    receipt = connection.scalar(select(_workers.receipt).filter_by(id=self.worker))
+                    return bool(receipt == self._receipt)
+            except DBAPIError:
+                time.sleep(_RETRY_SECONDS)
+        raise Dismissed
+
+    def _take_turn(self, connection: Connection) -> None:
+        connection.exec_driver_sql(
+            f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})" if self.shared else "BEGIN IMMEDIATE"
+        )

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, delete, func, select, update
-from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy import Connection, func, select, update
+from sqlalchemy.dialects import postgresql, sqlite
 
 from gatecrew.pipeline.intents import Asked, Changed, Clicked, Command, Intent, Queued, Removed, Repository
 from gatecrew.pipeline.value import Value
@@ -17,7 +17,6 @@ from gatecrew.store.database import Database
 
 _inbox = tables.inbox.c
 _INTENT: TypeAdapter[Intent] = TypeAdapter(Intent)
-_INSERT = insert(tables.inbox).on_conflict_do_nothing()
 Phase = Literal["handle", "reply"]
 _Row = dict[str, object]
 
@@ -59,6 +58,9 @@ class Inbox:
         """`arrived` hears of each subject that has new letters."""
         self._database = database
         self._arrived = arrived
+        self._insert = (
+            (postgresql if database.shared else sqlite).insert(tables.inbox).on_conflict_do_nothing()
+        )
         self._batch: list[_Row] = []
         self._stored: asyncio.Task[None] | None = None
         self._turn = asyncio.Lock()
@@ -72,7 +74,7 @@ class Inbox:
     async def _commit(self) -> None:
         async with self._turn:
             batch, self._batch, self._stored = self._batch, [], None
-            await self._database.write(lambda connection: connection.execute(_INSERT, batch))
+            await self._database.put(lambda connection: connection.execute(self._insert, batch))
         for subject in {str(row["subject"]) for row in batch}:
             self._arrived(subject)
 
@@ -93,10 +95,6 @@ class Inbox:
         await self._database.write(
             lambda connection: connection.execute(update(tables.watched).values(until=moment))
         )
-
-    async def forget_before(self, moment: float) -> None:
-        old = (_inbox.received_at < moment) & _inbox.handle_at.is_(None) & _inbox.reply_at.is_(None)
-        await self._database.write(lambda connection: connection.execute(delete(tables.inbox).where(old)))
 
     async def next(self, subject: str, phase: Phase) -> Letter | None:
         """The subject's oldest letter in that phase, unless it waits to be tried again."""

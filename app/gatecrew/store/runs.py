@@ -41,6 +41,14 @@ def touch(connection: Connection, run: str, duties: Iterable[Duty] = DUTIES, **v
     connection.execute(update(tables.runs).where(_runs.id == run).values({**due, **values}))
 
 
+def backlog(connection: Connection) -> tuple[int, dict[str, float | None]]:
+    """How many runs are live, and when the first job of each kind fell due."""
+    due = {phase: tables.inbox.c[f"{phase}_at"] for phase in ("handle", "reply")}
+    due |= {duty: _runs[f"{duty}_at"] for duty in DUTIES}
+    live = connection.execute(select(func.count()).where(_runs.live)).scalar_one()
+    return live, {job: connection.scalar(select(func.min(column))) for job, column in due.items()}
+
+
 class Runs:
     def __init__(self, database: Database, moved: Moved = lambda run, duties: None) -> None:
         self._database = database
@@ -156,6 +164,11 @@ class Runs:
             connection.execute(insert(tables.published).values(run=run, key=key, value=value))
 
         await self._database.write(change)
+
+    async def forget_published(self, run: str, starts: Iterable[str]) -> None:
+        keys = or_(*(tables.published.c.key.startswith(start) for start in starts))
+        change = delete(tables.published).filter_by(run=run).where(keys)
+        await self._database.write(lambda connection: connection.execute(change))
 
     async def commands(self, repository: int) -> Mapping[str, str] | None:
         query = select(tables.commands.c.commands).filter_by(repository_id=repository)

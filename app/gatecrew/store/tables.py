@@ -26,9 +26,9 @@ runs = Table(
     Column("installation", BigInteger, nullable=False),
     Column("repository", Text, nullable=False),
     Column("created_at", Double, nullable=False),
-    Column("number", Integer, nullable=False),
+    Column("number", BigInteger, nullable=False),
     Column("branch", Text, nullable=False),
-    Column("pull", Integer, nullable=False),
+    Column("pull", BigInteger, nullable=False),
     Column("head", Text, nullable=False),
     Column("merged", Text, nullable=False),
     Column("base", Text, nullable=False),
@@ -108,6 +108,22 @@ spend = Table(
     Column("unpriced_tokens", BigInteger, nullable=False),
 )
 
+# Each process that shares the database. `receipt` counts its writes.
+workers = Table(
+    "workers",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("seen_at", Double, nullable=False),
+    Column("receipt", BigInteger, nullable=False),
+)
+
+paces = Table(
+    "paces",
+    metadata,
+    Column("installation", BigInteger, primary_key=True, autoincrement=False),
+    Column("pace", Text, nullable=False),
+)
+
 # Commands that an agent worked out and the host confirmed.
 commands = Table(
     "commands",
@@ -142,7 +158,7 @@ lessons = Table(
     "lessons",
     metadata,
     Column("repository_id", BigInteger, primary_key=True, autoincrement=False),
-    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
     Column("folder", Text, nullable=False),
     Column("text", Text, nullable=False),
     Column("by", Text, nullable=False),

@@ -5,7 +5,6 @@ import hmac
 from collections.abc import Awaitable, Callable
 from urllib.parse import unquote_to_bytes
 
-import structlog
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
@@ -13,25 +12,31 @@ from starlette.routing import Route
 from gatecrew.handlers import Malformed, read
 from gatecrew.pipeline.intents import Asked
 from gatecrew.pipeline.value import Problem
+from gatecrew.service.faults import report
+from gatecrew.telemetry import metrics
 
 MAX_BYTES = 25 * 1024 * 1024
 
-log = structlog.get_logger()
 
-
-def webhook(secret: str, accept: Callable[[str, Asked], Awaitable[None]]) -> Route:
+def webhook(accept: Callable[[str, Asked], Awaitable[None]], secret: str, previous_secret: str = "") -> Route:
     """`accept` gets each delivery that asks for something, and returns once that is safely stored."""
     if not secret.strip():
         raise Problem("Without a secret anyone could send webhooks. Set GATECREW_WEBHOOK_SECRET.")
 
+    keys = [each.encode() for each in (secret, previous_secret) if each.strip()]
+
     async def endpoint(request: Request) -> Response:
+        response = await answer(request)
+        metrics.deliveries.labels(response.status_code).inc()
+        return response
+
+    async def answer(request: Request) -> Response:
         try:
             if (body := await _body(request)) is None:
                 return PlainTextResponse("The body is over 25 MB.", 413)
-            signature = f"sha256={hmac.digest(secret.encode(), body, 'sha256').hex()}"
-            if not hmac.compare_digest(
-                signature.encode(), request.headers.get("x-hub-signature-256", "").encode()
-            ):
+            signature = request.headers.get("x-hub-signature-256", "").encode()
+            expected = (f"sha256={hmac.digest(key, body, 'sha256').hex()}".encode() for key in keys)
+            if not any(hmac.compare_digest(each, signature) for each in expected):
                 return PlainTextResponse("The signature does not match GATECREW_WEBHOOK_SECRET.", 401)
             quick = _is_quick(body)
             guid, asked = _read(request, body) if quick else await asyncio.to_thread(_read, request, body)
@@ -41,8 +46,8 @@ def webhook(secret: str, accept: Callable[[str, Asked], Awaitable[None]]) -> Rou
             return PlainTextResponse(asked.reason)
         try:
             await accept(guid, asked)
-        except Exception:
-            log.exception("delivery not stored", delivery=guid)
+        except Exception as error:
+            report("delivery not stored", error, delivery=guid)
             return PlainTextResponse("The delivery could not be stored. Send it again.", 503)
         return PlainTextResponse("Accepted.", 202)
 

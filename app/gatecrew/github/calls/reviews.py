@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from gatecrew.github.calls.scope import Json, Scope
-from gatecrew.github.models import Inline, Page, Review, Thread
+from gatecrew.github.models import Inline, Page, Reply, Review, Thread
 from gatecrew.github.session import shaped
 
 _COMMENTS = """
@@ -28,6 +28,10 @@ LATER_COMMENTS = (
 )
 RESOLVE = "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { isResolved } } }"
 _READ = "read access to pull requests"
+
+
+class _Identified(Reply):
+    id: int
 
 
 class ReviewCalls(Scope):
@@ -67,6 +71,19 @@ class ReviewCalls(Scope):
     async def reply_in_thread(self, number: int, first_comment_id: int, body: str) -> None:
         path = f"/pulls/{number}/comments/{first_comment_id}/replies"
         await self._session.send(self._write("POST", path, {"body": body}))
+
+    async def empty_review(self, number: int, review: int, body: str) -> None:
+        """Deletes its inline comments, and replaces its body."""
+        path = f"/pulls/{number}/reviews/{review}"
+        for comment in await self._session.pages(_Identified, f"{self._root}{path}/comments"):
+            await self.delete_review_comment(comment.id)
+        await self._session.send(self._write("PUT", path, {"body": body}))
+
+    async def delete_review_comment(self, id: int) -> None:
+        await self._session.send(self._write("DELETE", f"/pulls/comments/{id}", tolerated=(404,)))
+
+    async def delete_comment(self, id: int) -> None:
+        await self._session.send(self._write("DELETE", f"/issues/comments/{id}", tolerated=(404,)))
 
 
 def _inline(comment: Inline) -> Json:

@@ -1,5 +1,7 @@
 """A run's comments and labels."""
 
+from collections.abc import Mapping
+
 from gatecrew.github import marked
 from gatecrew.github.errors import Gone, is_passing
 from gatecrew.github.models import Comment
@@ -14,6 +16,9 @@ from gatecrew.render import views
 from gatecrew.runner.meter import paying_for
 from gatecrew.store.runs import Run
 
+ERA = "era"
+"""Noted for a run whose ledger was restored from a backup."""
+
 
 async def gate(board: Board, state: State) -> None:
     gate = state.open_gate
@@ -21,7 +26,7 @@ async def gate(board: Board, state: State) -> None:
         return
     if gate.name == "budget" and await paying_for(state, board.ledgers) is not state:
         return
-    number, key = _gate_comment(board.run, state, gate)
+    number, key = _gate_comment(board.run, state, gate, board.noted)
     body = views.gate(
         state, gate, board.place.url, mention=state.started.by, approvers=await _approvers(board, gate)
     )
@@ -47,17 +52,16 @@ async def find_gate_comment(watch: Watch) -> bool:
     state = await watch.state()
     gate = state.open_gate
     if gate and not gate.shown_at:
-        comment = await marked.find(
-            watch.place.api, watch.place.login, *_gate_comment(watch.run, state, gate)
-        )
+        where = _gate_comment(watch.run, state, gate, await watch.runs.published(watch.run.id))
+        comment = await marked.find(watch.place.api, watch.place.login, *where)
         if comment is None:
             return False
         await watch.ledgers.append(watch.run.id, _shown(gate, comment))
     return True
 
 
-def _gate_comment(run: Run, state: State, gate: Gate) -> tuple[int, str]:
-    return state.pull or state.started.number, f"gate {run.id}/{gate.id}"
+def _gate_comment(run: Run, state: State, gate: Gate, noted: Mapping[str, str]) -> tuple[int, str]:
+    return state.pull or state.started.number, f"gate {run.id}{noted.get(ERA, '')}/{gate.id}"
 
 
 def _shown(gate: Gate, comment: Comment) -> Shown:

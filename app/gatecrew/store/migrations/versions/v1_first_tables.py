@@ -17,9 +17,9 @@ def upgrade() -> None:
         sa.Column("installation", sa.BigInteger, nullable=False),
         sa.Column("repository", sa.Text, nullable=False),
         sa.Column("created_at", sa.Double, nullable=False),
-        sa.Column("number", sa.Integer, nullable=False),
+        sa.Column("number", sa.BigInteger, nullable=False),
         sa.Column("branch", sa.Text, nullable=False),
-        sa.Column("pull", sa.Integer, nullable=False),
+        sa.Column("pull", sa.BigInteger, nullable=False),
         sa.Column("head", sa.Text, nullable=False),
         sa.Column("merged", sa.Text, nullable=False),
         sa.Column("base", sa.Text, nullable=False),
@@ -74,6 +74,17 @@ def upgrade() -> None:
         sa.Column("unpriced_tokens", sa.BigInteger, nullable=False),
     )
     op.create_table(
+        "workers",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("seen_at", sa.Double, nullable=False),
+        sa.Column("receipt", sa.BigInteger, nullable=False),
+    )
+    op.create_table(
+        "paces",
+        sa.Column("installation", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("pace", sa.Text, nullable=False),
+    )
+    op.create_table(
         "commands",
         sa.Column("repository_id", sa.BigInteger, primary_key=True, autoincrement=False),
         sa.Column("commands", sa.Text, nullable=False),
@@ -99,7 +110,7 @@ def upgrade() -> None:
     op.create_table(
         "lessons",
         sa.Column("repository_id", sa.BigInteger, primary_key=True, autoincrement=False),
-        sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("number", sa.BigInteger, primary_key=True, autoincrement=False),
         sa.Column("folder", sa.Text, nullable=False),
         sa.Column("text", sa.Text, nullable=False),
         sa.Column("by", sa.Text, nullable=False),

@@ -1,0 +1,70 @@
+"""What `serve` and `worker` share: starting the service, and stopping it cleanly."""
+
+import asyncio
+import os
+import signal
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import structlog
+
+from gatecrew.agents.loop import ModelPlayer
+from gatecrew.cli import logs
+from gatecrew.cli.dotenv import load_own_dotenv
+from gatecrew.pipeline.value import Problem
+from gatecrew.service.service import Service, open_service
+from gatecrew.settings.github import GitHubSettings
+from gatecrew.settings.model import ModelSettings
+from gatecrew.settings.server import TelemetrySettings
+from gatecrew.settings.storage import StorageSettings
+from gatecrew.store.database import servers_location
+from gatecrew.telemetry.export import exporting
+from gatecrew.workspace.sandbox import Sandbox
+
+# Nothing is lost by stopping at any point, so a stop need not wait for a database that is away.
+_STOP_SECONDS = 20
+log = structlog.get_logger()
+
+
+async def configure() -> StorageSettings:
+    await load_own_dotenv()
+    logs.to_terminal(as_json=TelemetrySettings.load().log_format == "json")
+    return StorageSettings.load()
+
+
+@asynccontextmanager
+async def running(
+    storage: StorageSettings, sandbox: Sandbox, *, stages: bool = True
+) -> AsyncIterator[tuple[Service, asyncio.Event]]:
+    """The event is set when it is time to stop."""
+    github, player = GitHubSettings.load(), ModelPlayer(ModelSettings.load())
+    if stages:
+        await player.warm()
+    location, stopping = servers_location(storage), asyncio.Event()
+    deadline = threading.Timer(_STOP_SECONDS, os._exit, [1])
+    deadline.daemon = True
+
+    def stop(*_: object) -> None:
+        if not stopping.is_set():
+            log.info("stopping")
+            stopping.set()
+            deadline.start()
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop)
+    with exporting(TelemetrySettings.load()):
+        async with open_service(
+            storage.data_dir, github, player, sandbox, location, stages=stages
+        ) as service:
+            watch = asyncio.create_task(service.dismissed.wait())
+            watch.add_done_callback(stop)
+            try:
+                yield service, stopping
+            finally:
+                watch.cancel()
+    if service.dismissed.is_set():
+        raise Problem(
+            "This process was silent for too long, or the database was upgraded or restored, "
+            "and its jobs have gone to the others. Start it again."
+        )

@@ -1,0 +1,88 @@
+"""Puts right what a worker wrote to GitHub after its jobs had been taken from it."""
+
+import time
+from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
+from typing import TypeVar
+
+from gatecrew.github import marked
+from gatecrew.github.errors import SETTLE_SECONDS, Gone
+from gatecrew.github.place import Place
+from gatecrew.service.office import Office
+from gatecrew.store.store import Store
+
+T = TypeVar("T")
+# A worker that wakes asks for another look itself. These are for one that wakes, writes and dies.
+_WATCHED_SECONDS = 86_400
+SHOWN = ("status", "description", "label ", "left", "handed over")
+_REPEAT = "A repeat of the review above, from a worker that had stalled."
+
+
+async def doubt(store: Store, jobs: Iterable[tuple[str, str]]) -> None:
+    for kind, key in jobs:
+        repository, _, about = key.partition("/")
+        if kind == "publish" and (run := await store.runs.get(key)):
+            repository, about = str(run.repository.id), f"run {run.id}"
+        elif kind not in ("handle", "reply", "chore") or not repository.isdecimal() or "@" in about:
+            continue
+        await store.chores.put(int(repository), f"recheck/{about}@{time.time():.3f}")
+
+
+async def recheck(office: Office, name: str) -> float | None:
+    """Gives the seconds until the next look. They double."""
+    about, _, since = name.rpartition("@")
+    store, numbers = office.store, {int(about)} if about.isdecimal() else set()
+    if about.startswith("run "):
+        run = about.removeprefix("run ")
+        state = await store.ledgers.state(run)
+        numbers = {state.started.number, state.pull} - {0}
+        with suppress(Gone):
+            await _repeated_reviews(office.place, state.pull)
+    for number in numbers:
+        with suppress(Gone):
+            await _stray_comments(office.place, number)
+    if about.startswith("run "):
+        await store.runs.forget_published(run, SHOWN)
+        await store.runs.look_again(run)
+    elif not numbers:
+        await _repeated_issues(office.place)
+    passed = time.time() - float(since)
+    return max(SETTLE_SECONDS, passed) if passed < _WATCHED_SECONDS else None
+
+
+def _repeats(things: Iterable[T], key: Callable[[T], Hashable]) -> list[T]:
+    """All but the first with each key. An empty key is nobody's."""
+    first: dict[Hashable, T] = {}
+    return [thing for thing in things if key(thing) and first.setdefault(key(thing), thing) is not thing]
+
+
+async def _stray_comments(place: Place, number: int) -> None:
+    """A gate's comment that comes after a later gate's would pass for the one that is open."""
+    ours = [comment for comment in await place.api.comments(number) if comment.author == place.login]
+    stray = {comment.id for comment in _repeats(ours, lambda comment: marked.key_of(comment.body))}
+    latest: dict[str, int] = {}
+    for comment in ours:
+        for key in marked.words_after("gate", comment.body)[:1]:
+            run, _, gate = key.rpartition("/")
+            latest[run] = max(latest.get(run, 0), int(gate))
+            stray |= {comment.id} if int(gate) < latest[run] else set()
+    for comment_id in sorted(stray):
+        await place.api.delete_comment(comment_id)
+
+
+async def _repeated_reviews(place: Place, pull: int) -> None:
+    """GitHub lets nobody delete a review, so a repeat is emptied."""
+    ours = [each for each in await place.api.reviews(pull) if each.author == place.login] if pull else []
+    for review in _repeats(ours, lambda review: tuple(marked.words_after("review", review.body)[:1])):
+        await place.api.empty_review(pull, review.id, _REPEAT)
+    for thread in await place.api.threads(pull) if ours else ():
+        replies = [comment for comment in thread.comments if comment.author == place.login]
+        for reply in _repeats(replies, lambda comment: marked.key_of(comment.body)):
+            await place.api.delete_review_comment(reply.id)
+
+
+async def _repeated_issues(place: Place) -> None:
+    oldest_first = reversed(await place.api.own_issues(place.login))
+    still_open = [issue for issue in oldest_first if issue.state == "open" and marked.key_of(issue.body)]
+    for issue in _repeats(still_open, lambda issue: (marked.key_of(issue.body), issue.title)):
+        await place.api.update_issue(issue.number, state="closed")

@@ -1,0 +1,29 @@
+"""Makes a backup's runs safe to go on with."""
+
+import secrets
+
+from gatecrew.github.publishing.board import hold_up
+from gatecrew.github.publishing.comments import ERA
+from gatecrew.github.watch import cancel
+from gatecrew.pipeline.entries import Cancelled
+from gatecrew.service.rechecking import SHOWN
+from gatecrew.store.database import Database
+from gatecrew.store.store import Store
+
+_RESTORED = "The server's database was restored from a backup"
+
+
+async def take_up(backup: Database, *, stale: bool) -> None:
+    """A stale ledger may lack a `/reject` or a `/cancel`, so none is green until a person has looked."""
+    store, era = Store.of(backup), secrets.token_hex(4)
+    for run in await store.runs.newest("", live=True) if stale else ():
+        state = await store.ledgers.state(run.id)
+        # Its gates are numbered by the ledger, so GitHub may hold comments for numbers that come again.
+        await store.runs.note_published(run.id, ERA, era)
+        await store.runs.forget_published(run.id, SHOWN)
+        if state.workflow.unattended:
+            await cancel(run, store.ledgers, Cancelled(reason=_RESTORED))
+        else:
+            lost = "What was decided here since is lost, so look at what was said before you go on."
+            await hold_up(run, store.ledgers, f"{_RESTORED}. {lost}")
+        await store.runs.look_again(run.id)

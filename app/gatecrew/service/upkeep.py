@@ -1,0 +1,59 @@
+"""Clears away what is past its time, and says whether this process can take work."""
+
+import asyncio
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy.exc import DBAPIError
+
+from gatecrew.github.place import Places
+from gatecrew.settings.server import ServerSettings
+from gatecrew.store import retention
+from gatecrew.store.database import Database
+from gatecrew.store.runs import backlog
+from gatecrew.store.store import Store
+from gatecrew.telemetry import metrics
+from gatecrew.workspace.disk import free_space
+
+_DAY = 86_400
+_ANSWER_SECONDS = 3
+
+
+@dataclass(frozen=True)
+class Upkeep:
+    database: Database
+    store: Store
+    places: Places
+    folder: Path
+    settings: ServerSettings
+
+    async def tidy_database(self) -> None:
+        now = time.time()
+        await retention.forget_deliveries(self.database, now - self.settings.keep_deliveries_days * _DAY)
+        await retention.forget_spent_work(self.database)
+
+    async def tidy_disk(self) -> None:
+        pass
+
+    def has_room(self) -> bool:
+        return free_space(self.folder) >= self.settings.spare_disk_mb << 20
+
+    async def obstacle(self) -> str:
+        """Why this process is not ready, if it is not."""
+        try:
+            await asyncio.wait_for(
+                self.database.put(lambda connection: connection.exec_driver_sql("SELECT 1")), _ANSWER_SECONDS
+            )
+        except (DBAPIError, TimeoutError):
+            return "The database does not answer."
+        return "" if self.has_room() else "The disk is nearly full."
+
+    async def measure(self) -> None:
+        metrics.free_disk.set(free_space(self.folder))
+        metrics.ready.set(ready := not await self.obstacle())
+        if ready:
+            live, oldest = await self.database.read(backlog)
+            metrics.live_runs.set(live)
+            for job, due in oldest.items():
+                metrics.overdue.labels(job).set(max(0, time.time() - due) if due else 0)

@@ -1,0 +1,75 @@
+"""Connections to SQLite and PostgreSQL, and which of their errors pass."""
+
+import sqlite3
+from pathlib import Path
+
+from sqlalchemy import URL, Engine, create_engine, event
+from sqlalchemy.exc import DBAPIError, OperationalError
+
+Location = Path | URL
+"""An SQLite file, or a PostgreSQL database."""
+
+# A process that stalls inside a transaction must not keep the others out for long.
+_STALLED_SECONDS = 10
+_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE)
+
+
+def queues_location(location: Location) -> Location:
+    return location.with_name("queues.db") if isinstance(location, Path) else location
+
+
+def described(location: Location) -> str:
+    """Without its password, which can be in the query too."""
+    if isinstance(location, Path):
+        return str(location)
+    return f"The database {location.database} at {location.host or location.query.get('host', 'localhost')}"
+
+
+def open_engine(location: Location, *, durable: bool = True, name: str = "gatecrew") -> Engine:
+    """Without `durable`, SQLite's commits survive the death of the process but not a power cut."""
+    return _sqlite(location, durable) if isinstance(location, Path) else _postgresql(location, name)
+
+
+def is_outage(error: BaseException) -> bool:
+    """The database is away or has no room. The same statement may well work later."""
+    if not isinstance(error, DBAPIError):
+        return False
+    if isinstance(error.orig, sqlite3.Error):
+        return getattr(error.orig, "sqlite_errorcode", 0) in _NO_ROOM
+    over_a_limit = str(getattr(error.orig, "sqlstate", "")).startswith("54")
+    return error.connection_invalidated or (isinstance(error, OperationalError) and not over_a_limit)
+
+
+def cause_of(error: BaseException) -> str:
+    """For a database's error, its own first line, without the statement."""
+    return str(error.orig).partition("\n")[0] if isinstance(error, DBAPIError) else str(error)
+
+
+def _sqlite(path: Path, durable: bool) -> Engine:
+    path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    url = URL.create("sqlite", database=str(path))
+    engine = create_engine(url, pool_size=8, max_overflow=-1, hide_parameters=True)
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _: object) -> None:
+        connection.isolation_level = "IMMEDIATE"
+        connection.execute("PRAGMA busy_timeout=30000")
+        connection.execute("PRAGMA journal_mode=WAL")
+        connection.execute(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
+        connection.execute("PRAGMA foreign_keys=ON")
+
+    return engine
+
+
+def _postgresql(url: URL, name: str) -> Engine:
+    settings = f"-c idle_in_transaction_session_timeout={_STALLED_SECONDS}s"
+    connecting = {
+        "application_name": name,
+        "connect_timeout": 5,
+        "keepalives_idle": 10,
+        "tcp_user_timeout": 20_000,
+        "options": f"{settings} {url.query.get('options', '')}",
+    }
+    return create_engine(
+        url, pool_size=8, max_overflow=4, pool_timeout=300, hide_parameters=True, connect_args=connecting
+    )
