@@ -9,9 +9,11 @@ from functools import partial
 from gatecrew.handlers.commands import Parsed, parse
 from gatecrew.pipeline.decisions import Refusal, decide
 from gatecrew.pipeline.entries import Cancelled
+from gatecrew.pipeline.overrides import named_checks, override
 from gatecrew.pipeline.state import State
 from gatecrew.render import views
 from gatecrew.runner.local import Driver
+from gatecrew.runner.overruling import with_withheld
 from gatecrew.runner.workshop import person, typed
 from gatecrew.store.runs import Run
 
@@ -19,7 +21,6 @@ _HELP = (
     "Answer with one of the gate's commands; the `/` may be left out. `/status` says where the run stands, "
     "`/cancel` ends it, and Ctrl-D leaves it for `gatecrew run --resume`."
 )
-_MOVED = "The branch has changed since, so that was not counted."
 
 
 async def read_line() -> str | None:
@@ -48,12 +49,14 @@ async def obey(driver: Driver, run: Run, seen: State, line: str) -> Refusal | No
             await ledgers.append(driver.root.id, Cancelled(reason=f"Cancelled by {person()}"))
             return None
         case "approve" | "reject" | "manual" | "answer" | "retry" as choice:
-            await driver.catch_up()
-            if (await ledgers.state(run.id)).open_gate != seen.open_gate:
-                return Refusal(_MOVED)
             decision = partial(decide, choice=choice, by=person(), text=command.text, named=command.gate)
-            made = await ledgers.update(run.id, decision)
-            return made if isinstance(made, Refusal) else None
+            return await driver.record(run, seen, decision)
+        case "override":
+            made = override(seen, named_checks(command.names), person(), command.text, admin=True)
+            if isinstance(made, Refusal):
+                return made
+            entry = await with_withheld(made, driver.site, ledgers, run.id, seen)
+            return await driver.record(run, seen, lambda state: entry)
         case "status":
             return Refusal(views.status(seen))
         case "unclear":

@@ -24,6 +24,7 @@ def _listed(names: object) -> object:
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 
 REVISING, CHOOSING, OWN_IDEA = "run.revising", "run.choosing", "run.own_idea"
+ONE_MODEL = "run.one_model"
 RUN_FLAGS = {
     "run.plan": "the issue asks for it",
     "run.outsider": "the issue's author has no write access",
@@ -31,6 +32,7 @@ RUN_FLAGS = {
     REVISING: "someone asked the crew to change their pull request",
     OWN_IDEA: "gatecrew started it by itself",
     CHOOSING: "the tech lead picks the workflow",
+    ONE_MODEL: "one model, an IDE's, plays every role",
 }
 EVENTS = ("pushed", "revise", "ci_failed", "conflict")
 OUTCOMES: Mapping[Measure | Effect | Literal["spawn"], tuple[str, ...]] = {
@@ -112,6 +114,10 @@ class Stage(Value):
 
     def lenses_of(self, part: str) -> tuple[str, ...]:
         return self.review if self.by or not self.review else (part,)
+
+    def role_of(self, part: str) -> str:
+        """Empty where the host does the work."""
+        return self.by or f"{part}-reviewer" if self.review else self.agent
 
     def checks_of(self, part: str) -> tuple[str, ...]:
         return (EVIDENCE,) if self.measure in ("change", "checks") else self.lenses_of(part)

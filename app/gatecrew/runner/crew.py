@@ -1,7 +1,7 @@
 """Performs one step of a run, and records how it ended."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -35,6 +35,10 @@ STEP_HOURS = 6
 log = structlog.get_logger()
 
 
+class Deferred(Exception):
+    """A player's work goes on outside this process. The step has not ended, and is performed again later."""
+
+
 @dataclass(frozen=True)
 class Crew:
     store: Store
@@ -42,7 +46,7 @@ class Crew:
     caps: BudgetSettings
 
     async def perform(self, run: Run, step_id: str, open_site: Callable[[], Awaitable[Site]]) -> None:
-        """Whatever goes wrong, the step ends in an entry, unless the run no longer wants it."""
+        """Whatever goes wrong, the step ends in an entry, unless it is deferred or no longer wanted."""
         state = await self.store.ledgers.state(run.id)
         step = wanted(state, step_id)
         if step is None:
@@ -55,6 +59,8 @@ class Crew:
             code = await site.packed(entry.tree, job.state.code.base)
         except Superseded:
             return
+        except Deferred:
+            raise
         except Problem as problem:
             entry = _failure(step, problem)
         except Exception as error:
@@ -66,12 +72,9 @@ class Crew:
     async def _job(self, run: Run, site: Site, state: State, step: Step) -> Job:
         trusted = await site.tip(site.default_branch)
         await site.restore(self.store.ledgers, run.id, state, state.draft)
-        settings = await site.settings(trusted)
-        if not site.has_ci or state.workflow.delivers == "work":
-            settings = settings.model_copy(update={"evidence": EvidenceSettings()})
         commands = measure.proposed_commands(state, step) or await self.store.runs.commands(run.repository.id)
-        bench = await Bench.open(site.workspace, trusted, commands=commands, settings=settings)
-        merge = None
+        bench = await bench_of(site, state, trusted, commands)
+        settings, merge = bench.settings, None
         if state.merging and step.stage.writes:
             await site.have(state.merging)
             merge = await merged(site.mirror, state.code.tree, state.code.base, state.merging)
@@ -110,6 +113,14 @@ class Crew:
         if job.step.stage.measure and result.texts:
             await self.store.runs.remember_commands(run.repository.id, result.texts)
         return result
+
+
+async def bench_of(site: Site, state: State, trusted: str, commands: Mapping[str, str] | None) -> Bench:
+    """Where no CI will run on the code, the host runs all the tests itself."""
+    settings = await site.settings(trusted)
+    if not site.has_ci or state.workflow.delivers == "work":
+        settings = settings.model_copy(update={"evidence": EvidenceSettings()})
+    return await Bench.open(site.workspace, trusted, commands=commands, settings=settings)
 
 
 async def end_step(ledgers: Ledgers, run: str, entry: Result | Failure, code: Packs = NO_CODE) -> None:

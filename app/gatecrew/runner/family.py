@@ -22,6 +22,7 @@ from gatecrew.pipeline.state import Child, State
 from gatecrew.pipeline.steps import Step, next_steps
 from gatecrew.pipeline.tickets import Ticket
 from gatecrew.pipeline.verdicts import verdict
+from gatecrew.pipeline.workflows import ONE_MODEL
 from gatecrew.render.markdown import fill
 from gatecrew.render.words import counted
 from gatecrew.runner import starting
@@ -139,6 +140,7 @@ class Family:
                 by=state.started.by,
                 name=f"work/{run.id}/{state.position}/{key}",
                 code=state.code,
+                flags=tuple(state.flags & {ONE_MODEL}),
                 export=Export(folder=state.started.export.folder, commit="none"),
                 parent=Parent(run=run.id, root=self.root.id, tries=tries),
                 tickets=mine,

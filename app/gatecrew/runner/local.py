@@ -2,12 +2,13 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 from gatecrew.agents.assignment import Player
-from gatecrew.pipeline.entries import Merged
+from gatecrew.pipeline.decisions import Refusal
+from gatecrew.pipeline.entries import Entry, Merged
 from gatecrew.pipeline.state import State
 from gatecrew.pipeline.steps import Step, next_steps
 from gatecrew.runner.advance import advance
@@ -67,8 +68,11 @@ class Driver:
                 task.cancel()
             await asyncio.gather(*tasks(), return_exceptions=True)
 
-    async def in_turn(self, player_of: Callable[[Run, Step], Awaitable[Player]]) -> None:
-        """The same, a step at a time. The same ledgers give the same order, in any process."""
+    async def in_turn(self, player_of: Callable[[Run, Step], Player]) -> None:
+        """The same, a step at a time. The same ledgers give the same order, in any process.
+
+        Raises `Deferred` for the first step whose player has no result yet.
+        """
         await self.catch_up()
         while due := [
             (run, step)
@@ -76,7 +80,20 @@ class Driver:
             for step in next_steps(state)
             if not step.watches
         ]:
-            await self._perform(*due[0], await player_of(*due[0]))
+            await self._perform(*due[0], player_of(*due[0]))
+
+    async def record(
+        self, run: Run, seen: State, decision: Callable[[State], Entry | Refusal]
+    ) -> Refusal | None:
+        """Appends a person's decision, unless the run has moved since they were shown `seen`."""
+
+        def unless_moved(now: State) -> Entry | Refusal:
+            moved = (now.open_gate, now.code) != (seen.open_gate, seen.code)
+            return Refusal("The run has changed since, so that was not counted.") if moved else decision(now)
+
+        await self.catch_up()
+        made = await self.store.ledgers.update(run.id, unless_moved)
+        return made if isinstance(made, Refusal) else None
 
     async def catch_up(self) -> None:
         """Records what the person has done to the branches: no webhook tells of it."""

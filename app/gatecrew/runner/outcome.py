@@ -17,6 +17,8 @@ from gatecrew.render.words import counted
 from gatecrew.runner.local import Member
 from gatecrew.store.runs import Run
 
+RELAY = "the IDE's model"
+"""Who is on record for a decision that no person confirmed."""
 Word = Literal["passed", "failed", "waiting", "cancelled", "working", "error"]
 
 
@@ -58,6 +60,9 @@ def question_in(members: Sequence[Member], first: str = "") -> Question | None:
 def outcome_of(members: Sequence[Member]) -> Outcome:
     state = members[0][1]
     word, reason = _judged(members)
+    decided = [decided for _, each in members for decided in each.decisions]
+    if relayed := dict.fromkeys(each.gate.name for each in decided if each.decision.by == RELAY):
+        reason += f". Answered by {RELAY}, with no person's confirmation: {', '.join(relayed)}"
     has_comment = state.workflow.delivers == "comment" and not state.stage
     return Outcome(
         run=state.started.name,

@@ -23,7 +23,6 @@ from gatecrew.workspace.disk import locked, try_lock
 from gatecrew.workspace.mirror import Author, Remote
 from gatecrew.workspace.site import Workspace
 
-LOCAL_FILE = "local.db"
 LONGEST_TEXT = 100_000
 _RECENT = 20
 _AUTHOR = Author("gatecrew", "gatecrew@localhost")

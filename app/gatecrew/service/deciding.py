@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 
-from gatecrew.evidence import secrets
 from gatecrew.github.errors import Gone, is_passing
 from gatecrew.github.place import Place
 from gatecrew.github.publishing.comments import find_gate_comment
@@ -19,6 +18,7 @@ from gatecrew.pipeline.terms import EVIDENCE
 from gatecrew.pipeline.value import Problem
 from gatecrew.render import text, views
 from gatecrew.render.visible import visible
+from gatecrew.runner.overruling import with_withheld
 from gatecrew.service.desk import DONE, Desk
 from gatecrew.store.inbox import Reply
 from gatecrew.store.runs import Run
@@ -149,20 +149,9 @@ async def overrule(desk: Desk, run: Run, command: Command) -> Reply | None:
     gates = ["security"] * bool(weak) + ["expectations"] * (EVIDENCE in checks)
     if refusal := await _may_not_overrule(place, state, command.sender, gates, admin=admin):
         return desk.say(refusal)
-    if state.unpushed:
-        await place.site.restore(desk.ledgers, run.id, state, state.started.code.tree)
-        if found := await secrets.find(place.site.mirror, state.code.base, state.code.tree):
-            where = ", ".join(text.code(f"{secret.path}:{secret.line}") for secret in found[:5])
-            return desk.say(
-                f"The withheld code holds what looks like a secret, at {where}, and no override pushes one. "
-                "`/retry` has it taken out."
-            )
-        shown = state.head.code if state.head else state.started.code
-        changes = await place.site.mirror.changes(shown.tree, state.code.tree)
-        entry = entry.model_copy(
-            update={"withheld": tuple(each.path.encode(errors="replace").decode() for each in changes)}
-        )
-    final = entry
+    final = await with_withheld(entry, place.site, desk.ledgers, run.id, state)
+    if isinstance(final, Refusal):
+        return desk.say(final.text)
 
     def recorded(now: State) -> Overridden | Refusal:
         again = entry_for(now)

@@ -70,7 +70,7 @@ async def accept(duties: Duties, assignment: Assignment, result: BaseModel) -> R
         step=job.step.id,
         title=job.title(task.title),
         headline=said["headline"],
-        document="" if stage.blind else _document(duties, assignment, said, work),
+        document="" if stage.blind else job.signed(_document(duties, assignment, said, work)),
         flags=(
             *(name for name in (*task.flags, *task.lists) if said[name]),
             *(set(in_records) - {"changed"}),

@@ -17,6 +17,7 @@ from gatecrew.pipeline.state import State
 from gatecrew.pipeline.steps import Step
 from gatecrew.pipeline.tickets import Ticket
 from gatecrew.pipeline.value import Problem
+from gatecrew.pipeline.workflows import ONE_MODEL
 from gatecrew.stages.library import Library
 from gatecrew.store.memory import Lesson
 from gatecrew.workspace.merging import Merge
@@ -95,6 +96,12 @@ class Job:
             deny=stage.deny,
             catalog=catalog,
         )
+
+    def signed(self, document: str) -> str:
+        """A reader must not take one model's review of its own work for a second opinion."""
+        if ONE_MODEL not in self.state.flags:
+            return document
+        return f"{document.rstrip()}\n\n<sub>One model, an IDE's, played every role in this run.</sub>\n"
 
     def title(self, name: str) -> str:
         return f"{name}, round {self.step.round}" if self.step.round and not self.step.stage.file else name

@@ -78,7 +78,7 @@ async def _review(job: Job, told: Briefing, earlier: Sequence[Finding]) -> tuple
             "earlier", said["earlier"], [each.key for each in earlier]
         )
 
-    said = await _play(job, stage.by or f"{job.step.part}-reviewer", catalog.task("review"), told, check)
+    said = await _play(job, stage.role_of(job.step.part), catalog.task("review"), told, check)
     rulings = by_id(said["earlier"])
     standing = await placed(job, [each for each in earlier if not rulings[each.key]["settled"]])
     fresh = await placed(job, [_finding(job, Claim(**claim)) for claim in said["findings"]])
@@ -158,7 +158,7 @@ def _result(job: Job, headline: str, findings: Sequence[Finding], unread: Sequen
         step=job.step.id,
         title=job.title("Review" if len(lenses) > 1 else f"{lenses[0].capitalize()} review"),
         headline=review_headline(findings),
-        document=document,
+        document=job.signed(document),
         findings=tuple(findings),
         hidden=tuple(finding.key for finding in withheld),
         lists={"unread": tuple(named_few(unread))} if unread else {},

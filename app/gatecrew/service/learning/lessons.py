@@ -1,17 +1,14 @@
 """`/remember` and `/forget`."""
 
-import posixpath
 import re
 
-from gatecrew.evidence import secrets
+from gatecrew.pipeline.decisions import Refusal
 from gatecrew.pipeline.intents import Command
 from gatecrew.render import text
 from gatecrew.render.markdown import fill
+from gatecrew.runner.lessons import admitted
 from gatecrew.service.desk import DONE, Desk
 from gatecrew.store.inbox import Reply
-
-MOST_LESSONS, LONGEST_LESSON = 200, 1000
-_PLACED = re.compile(r"(?:(?:in|for) +)?(`?)([\w./-]+)`?:\s+(.+)", re.DOTALL | re.IGNORECASE)
 
 
 async def remember(desk: Desk, command: Command) -> Reply:
@@ -19,18 +16,10 @@ async def remember(desk: Desk, command: Command) -> Reply:
     lessons = await memory.lessons(repository)
     if not command.text:
         return desk.say(fill("comments/lessons.md", lessons=lessons))
-    if len(command.text) > LONGEST_LESSON or len(lessons) >= MOST_LESSONS:
-        limits = f"{MOST_LESSONS} lessons, of {LONGEST_LESSON:,} characters each"
-        return desk.say(
-            f"I keep at most {limits}. Shorten it, or `/forget` one. Longer guidance belongs in a skill."
-        )
-    if secrets.in_text(command.text):
-        return desk.say(
-            "That holds what looks like a secret, and lessons go to the model. I did not keep it."
-        )
-    folder, words = await _placed(desk, command.text)
-    if folder is None:
-        return desk.say(f"The default branch has no folder {text.code(words)}, so I did not keep that.")
+    lesson = await admitted((await desk.place()).site, lessons, command.text)
+    if isinstance(lesson, Refusal):
+        return desk.say(lesson.text)
+    folder, words = lesson
 
     def reply(number: int) -> Reply:
         where = f"for {text.code(folder)}" if folder else "for the whole repository"
@@ -41,17 +30,6 @@ async def remember(desk: Desk, command: Command) -> Reply:
     )
     await desk.store.chores.ask(repository, "learn")
     return reply(number)
-
-
-async def _placed(desk: Desk, said: str) -> tuple[str | None, str]:
-    """Its folder and its words. A first word that is no folder is only a word, unless it looks like one."""
-    found = _PLACED.fullmatch(said)
-    if found is None:
-        return "", said
-    site, folder = (await desk.place()).site, posixpath.normpath(found[2]).strip("/")
-    if await site.mirror.files(await site.tip(site.default_branch), folder):
-        return folder, found[3].strip()
-    return (None, folder) if found[1] or found[2].endswith("/") else ("", said)
 
 
 async def forget(desk: Desk, command: Command) -> Reply:

@@ -1,0 +1,144 @@
+"""One use of `gatecrew run`: its progress, its gates and its last word."""
+
+import shlex
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel
+from rich.console import Console
+
+from gatecrew.agents.assignment import Assignment, Meter
+from gatecrew.agents.loop import ModelPlayer
+from gatecrew.cli import prompt
+from gatecrew.cli.timeline import Timeline
+from gatecrew.cli.workshop import workshop_at
+from gatecrew.pipeline.intents import Task
+from gatecrew.pipeline.value import Problem
+from gatecrew.pipeline.workflows import ONE_MODEL
+from gatecrew.render.defuse import one_line
+from gatecrew.render.words import cost
+from gatecrew.runner.crew import Deferred
+from gatecrew.runner.local import Driver, members_of
+from gatecrew.runner.outcome import Outcome, Question, outcome_of, question_in
+from gatecrew.runner.workshop import LONGEST_TEXT, task_of
+from gatecrew.settings.model import ModelSettings, Tier
+from gatecrew.stages import library
+from gatecrew.store.runs import Run
+
+_WORDS = {"approve": "/approve {gate}", "reject": "/reject WHY", "answer": "/answer TEXT"}
+
+
+@dataclass(frozen=True)
+class Wish:
+    task: Task
+    workflow: str
+    plan: bool
+
+    @classmethod
+    def of(cls, text: str, workflow: str, plan: bool) -> Self:
+        if text == "-":
+            most = 4 * (LONGEST_TEXT + 1)
+            text = sys.stdin.buffer.read(most).decode(errors="surrogateescape")
+        return cls(task_of(text), workflow or library.DEFAULT, plan)
+
+
+class _Absent:
+    """In a run that an IDE began, a terminal answers gates and leaves the roles to the IDE."""
+
+    async def play(self, assignment: Assignment, meter: Meter) -> BaseModel:
+        raise Deferred
+
+    def room(self, tier: Tier) -> int:
+        return sys.maxsize
+
+
+class Sitting:
+    """One use of the command, from its first line to its last."""
+
+    def __init__(self, repo: Path, no_sandbox: bool, console: Console) -> None:
+        self._repo, self._no_sandbox, self._console = repo, no_sandbox, console
+        self._timeline = Timeline(console)
+        self.name, self._in_ide = "", False
+
+    async def sit(self, wish: Wish | str, answer: str) -> tuple[Outcome, Question | None]:
+        async with workshop_at(self._repo, sandboxed=not self._no_sandbox) as workshop:
+            player, store = ModelPlayer(ModelSettings.load()), workshop.store
+            if isinstance(wish, str):
+                run = await workshop.find(wish)
+            else:
+                await player.warm()
+                run = await workshop.start(wish.task, wish.workflow, ["run.plan"] * wish.plan)
+            async with workshop.holding(run) as driver:
+                members = await members_of(driver.root, store)
+                self.name, self._in_ide = members[0][1].started.name, ONE_MODEL in members[0][1].flags
+                if isinstance(wish, str):
+                    for each, state in members:
+                        self._timeline.skip_to(each.id, state)
+                    self._timeline.say("gatecrew", f"goes on with {self.name}")
+                if answer:
+                    await self._answer(driver, run, answer)
+                return await self._drive(driver, player, run)
+
+    async def _answer(self, driver: Driver, run: Run, answer: str) -> None:
+        question = question_in(await members_of(driver.root, driver.store), run.id)
+        run = question.run if question and not run.parent else run
+        if refusal := await prompt.obey(driver, run, await driver.store.ledgers.state(run.id), answer):
+            raise Problem(refusal.text)
+
+    async def _drive(self, driver: Driver, player: ModelPlayer, run: Run) -> tuple[Outcome, Question | None]:
+        while True:
+            async with self._timeline.following(driver.store.ledgers, driver.root.id):
+                if self._in_ide:
+                    with suppress(Deferred):
+                        await driver.in_turn(lambda run, step: _Absent())
+                else:
+                    await driver.side_by_side(player)
+            members = await members_of(driver.root, driver.store)
+            if question := question_in(members, run.id):
+                whose = f" of {question.state.started.branch}" if question.run.parent else ""
+                self._timeline.quote(question.text, f"The {question.gate.name} gate{whose}")
+            if not (question and sys.stdin.isatty() and await self._ask(driver, question)):
+                return outcome_of(members), question
+
+    async def _ask(self, driver: Driver, question: Question) -> bool:
+        """False if the person leaves it for later."""
+        prompt.drop_typeahead()
+        while (await driver.store.ledgers.state(question.run.id)).open_gate == question.gate:
+            self._console.print("> ", end="")
+            if (line := await prompt.read_line()) is None:
+                return False
+            if refusal := await prompt.obey(driver, question.run, question.state, line):
+                self._timeline.quote(refusal.text, "")
+        return True
+
+    def resuming(self, name: str, *more: str) -> str:
+        repo = ["--repo", str(self._repo)] if self._repo != Path() else []
+        unboxed = ["--no-sandbox"] * self._no_sandbox
+        return shlex.join(["gatecrew", "run", *repo, *unboxed, "--resume", name, *more])
+
+    def answers(self, question: Question) -> Mapping[str, str]:
+        """The command line for each choice."""
+        gate, name = question.gate, question.state.started.name
+        return {
+            choice: self.resuming(name, "--answer", _WORDS.get(choice, f"/{choice}").format(gate=gate.name))
+            for choice in (*gate.choices, "cancel")
+        }
+
+    def sum_up(self, outcome: Outcome, question: Question | None) -> None:
+        if outcome.comment:
+            self._timeline.quote(outcome.comment, "")
+        lines = ["", f"{one_line(outcome.reason).rstrip('.')}. Cost: {cost(outcome.spent)}."]
+        if outcome.branches:
+            lines.append(f"What was committed is on {', '.join(outcome.branches)}.")
+        if question:
+            lines.append("To answer, run one of:")
+            lines += [f"  {command}" for command in self.answers(question).values()]
+        elif outcome.verdict == "waiting":
+            lines.append(f"Then go on with: {self.resuming(outcome.run)}")
+        elif outcome.verdict == "working" and self._in_ide:
+            lines.append("The next step is the IDE's. Tell its model to call advance_pipeline.")
+        self._console.print("\n".join(lines), markup=False, emoji=False, soft_wrap=True)

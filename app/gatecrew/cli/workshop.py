@@ -1,0 +1,23 @@
+"""A checkout with its runs, for `gatecrew run` and `gatecrew mcp`."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from pathlib import Path
+
+from gatecrew.cli.dotenv import load_own_dotenv
+from gatecrew.cli.local import id_of, workspace_of
+from gatecrew.evidence.local import Checkout
+from gatecrew.runner.workshop import Workshop
+from gatecrew.settings.budget import BudgetSettings
+from gatecrew.settings.storage import StorageSettings
+from gatecrew.store.database import Database
+from gatecrew.store.store import Store
+
+
+@asynccontextmanager
+async def workshop_at(folder: Path, *, sandboxed: bool) -> AsyncIterator[Workshop]:
+    await load_own_dotenv()
+    caps, checkout = BudgetSettings.load(), await Checkout.at(folder)
+    workspace = await workspace_of(checkout, sandboxed=sandboxed)
+    with closing(Database(StorageSettings.load().data_dir / "local.db")) as database:
+        yield Workshop(checkout, id_of(checkout), workspace, Store.of(database), caps)

@@ -1,0 +1,67 @@
+"""Who decides a gate. A tool's arguments are a model's words, so the person is asked past the model."""
+
+import shlex
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from mcp.server.mcpserver import AcceptedElicitation, Context, Elicit, ElicitationResult
+from pydantic import BaseModel, Field, create_model
+
+from gatecrew.agents.wording import phrase, shorten
+from gatecrew.mcp.pipeline import Pipeline
+from gatecrew.mcp.replies import Reply
+from gatecrew.pipeline.gates import Choice
+from gatecrew.pipeline.value import Problem
+from gatecrew.runner.outcome import RELAY, Question
+from gatecrew.runner.workshop import person
+
+_RELAYABLE = ("questions", "refactor", "release")
+"""Approving any other gate lifts a safeguard, or is a go-ahead that a person asked to give."""
+_LONGEST_SHOWN = 8000
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """What the model says that the person wants."""
+
+    question: Question
+    choice: Choice
+    text: str = ""
+
+
+def form_for(proposal: Proposal, context: Context[Any, Any]) -> Elicit[BaseModel] | None:
+    """None if the client cannot show one. It has no default, so that accepting it blindly decides nothing."""
+    offered = context.client_capabilities.elicitation if context.client_capabilities else None
+    if offered is None or (offered.form is None and offered.url is not None):
+        return None
+    question = proposal.question
+    choices: Any = Literal[question.gate.choices]
+    form = create_model(
+        "Decision",
+        decision=(choices, Field(title="Your decision")),
+        text=(str, Field(proposal.text, title="Your answer, reason or guidance")),
+    )
+    # The SDK asks again if the message has changed by the time of the answer, so it names this very gate.
+    message = phrase(
+        "ide.form",
+        run=question.state.started.name,
+        gate=question.gate.name,
+        entry=question.gate.id,
+        choice=proposal.choice,
+        question=shorten(question.text, _LONGEST_SHOWN),
+    )
+    return Elicit(message, form)
+
+
+async def decided(pipeline: Pipeline, proposal: Proposal, answer: ElicitationResult[Any]) -> Reply:
+    question, gate = proposal.question, proposal.question.gate.name
+    if not isinstance(answer, AcceptedElicitation):
+        raise Problem(phrase("ide.declined", gate=gate))
+    if isinstance(answer.data, BaseModel):
+        said = answer.data.model_dump()
+        return await pipeline.decide(question, said["decision"], person(), said["text"])
+    if proposal.choice == "approve" and gate not in _RELAYABLE:
+        run = ["gatecrew", "run", "--repo", str(pipeline.workshop.checkout.top), "--resume"]
+        command = shlex.join([*run, question.state.started.name])
+        raise Problem(phrase("ide.in_person", gate=gate, command=command))
+    return await pipeline.decide(question, proposal.choice, RELAY, proposal.text)

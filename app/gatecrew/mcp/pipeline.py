@@ -1,0 +1,109 @@
+"""The IDE's runs in one checkout. Each call starts from the ledger, so a restart is no special case."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from gatecrew.mcp.errands import Errands
+from gatecrew.mcp.folder import RunFolder, SetAside
+from gatecrew.mcp.player import Awaited, IdePlayer
+from gatecrew.mcp.replies import Reply, reply
+from gatecrew.pipeline.decisions import decide
+from gatecrew.pipeline.entries import Cancelled
+from gatecrew.pipeline.gates import Choice
+from gatecrew.pipeline.steps import Step
+from gatecrew.pipeline.value import Problem
+from gatecrew.pipeline.workflows import ONE_MODEL
+from gatecrew.runner.local import Member, members_of
+from gatecrew.runner.outcome import RELAY, Question, question_in
+from gatecrew.runner.workshop import Workshop, task_of, typed
+from gatecrew.store.runs import Run
+from gatecrew.workspace.disk import in_thread
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    workshop: Workshop
+    folders: Path
+    """Where each run has its folder for the IDE."""
+    errands: Errands[Reply]
+
+    async def start(self, text: str, workflow: str, *, plan: bool) -> Reply:
+        flags = [ONE_MODEL, *["run.plan"] * plan]
+        return await self.advance(await self.workshop.start(task_of(text), workflow, flags))
+
+    async def find(self, token: str) -> Run:
+        """An empty token means the newest run that is unfinished."""
+        run = await self.workshop.root_of(await self.workshop.find(token.strip()))
+        state = await self.workshop.store.ledgers.state(run.id)
+        if ONE_MODEL not in state.flags:
+            name = state.started.name
+            raise Problem(f"{name} was started in a terminal. Go on there: gatecrew run --resume {name}")
+        return run
+
+    async def members(self, root: Run) -> list[Member]:
+        return await members_of(root, self.workshop.store)
+
+    async def advance(self, root: Run) -> Reply:
+        return await self.errands.outcome(root.id, partial(self._drive, root)) or reply(
+            await self.members(root), busy=True
+        )
+
+    async def question(self, root: Run, gate: str) -> Question:
+        question = question_in(await self.members(root))
+        if question is None:
+            raise Problem("No gate is open. Call advance_pipeline to see what is next.")
+        if question.gate.name != gate:
+            raise Problem(
+                f"The open gate is {question.gate.name}, not {gate}. Call advance_pipeline to see it."
+            )
+        return question
+
+    async def decide(self, question: Question, choice: Choice, by: str, text: str) -> Reply:
+        root = await self.workshop.root_of(question.run)
+        decision = partial(decide, choice=choice, by=by, text=typed(text))
+        await self.errands.drop(root.id.__eq__)
+        async with self.workshop.holding(root) as driver:
+            if refusal := await driver.record(question.run, question.state, decision):
+                raise Problem(refusal.text)
+        return await self.advance(root)
+
+    async def cancel(self, root: Run) -> Reply:
+        await self.errands.drop(root.id.__eq__)
+        async with self.workshop.holding(root):
+            ending = Cancelled(reason=f"Cancelled by {RELAY}")
+            await self.workshop.store.ledgers.update(root.id, lambda state: ending if state.stage else None)
+        return await self.advance(root)
+
+    def folder(self, run: Run) -> RunFolder:
+        return RunFolder(self.workshop.workspace, self.folders / run.id)
+
+    async def _drive(self, root: Run) -> Reply:
+        undone: list[SetAside] = []
+
+        def player_of(run: Run, step: Step) -> IdePlayer:
+            return IdePlayer(self.folder(run), step, undone)
+
+        async with self.workshop.holding(root) as driver:
+            try:
+                await driver.in_turn(player_of)
+            except Awaited as awaited:
+                return reply(await self.members(root), awaited, undone)
+            members = await self.members(root)
+            # A cancelled run can be taken up again, and keeps its work tree.
+            for run, state in members:
+                if state.stage is None and (aside := await self.folder(run).clear()):
+                    undone.append(aside)
+            guide, is_new = await self._guide(members[0])
+            return reply(members, None, undone, guide, guide_is_new=is_new)
+
+    async def _guide(self, member: Member) -> tuple[str, bool]:
+        """A copy of the document that a manual release asked for, and whether it has just been made."""
+        run, state = member
+        files = {stage.name: stage.file for stage in state.workflow.stages if stage.file}
+        guide = next((each for each in reversed(state.documents) if each.part in files), None)
+        if guide is None or state.stage:
+            return "", False
+        folder, name = self.folder(run), files[guide.part]
+        is_new = not (folder.path / name).exists()
+        return await in_thread(folder.write, name, guide.text), is_new

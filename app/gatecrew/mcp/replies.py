@@ -1,0 +1,138 @@
+"""What the IDE is told after each call: the step-and-wait protocol's fields, and the assignment."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from pydantic import Field
+
+from gatecrew.agents.wording import phrase
+from gatecrew.mcp.folder import SetAside
+from gatecrew.mcp.player import Awaited, HandOver
+from gatecrew.pipeline.routing import applies
+from gatecrew.pipeline.state import State
+from gatecrew.pipeline.steps import next_steps
+from gatecrew.pipeline.value import Value
+from gatecrew.render import views
+from gatecrew.runner.local import Member
+from gatecrew.runner.outcome import Outcome, Question, outcome_of, question_in
+
+Status = Literal[
+    "STEP_COMPLETE", "WAITING_FOR_FILES", "PIPELINE_PAUSED", "PIPELINE_COMPLETE", "DEPLOYMENT_GUIDE_READY"
+]
+_OWN_TOOLS = {
+    "refactor": ("resume_refactor_decision", ("Yes", "No")),
+    "release": ("resume_deployment_decision", ("Approve", "Manual")),
+}
+_LATEST = 8
+
+
+class FileOperation(Value):
+    path: str
+    action: Literal["create"] = "create"
+    content: str = ""
+
+
+class OpenGate(Value):
+    name: str
+    question: str
+    tool: str
+    decisions: tuple[str, ...]
+
+
+class Reply(Value):
+    status: Status
+    session_id: str
+    continuation_token: str
+    current_agent: str = Field(description="The role that finished last.")
+    next_agent_instruction: str
+    proposed_changes: tuple[FileOperation, ...] = ()
+    missing_files: tuple[str, ...] = ()
+    is_task_complete: bool = False
+    requires_approval: bool = False
+    completed_tasks: tuple[str, ...]
+    pending_tasks: tuple[str, ...]
+    status_update: str
+    guide_path: str | None = None
+    gate: OpenGate | None = None
+    undone: tuple[SetAside, ...] = ()
+    outcome: Outcome
+    assignment: HandOver | None = None
+
+
+def reply(
+    members: Sequence[Member],
+    awaited: Awaited | None = None,
+    undone: Sequence[SetAside] = (),
+    guide: str = "",
+    *,
+    guide_is_new: bool = False,
+    busy: bool = False,
+) -> Reply:
+    (root, state), outcome = members[0], outcome_of(members)
+    if busy:
+        particular = _said("STEP_COMPLETE", "working")
+    elif awaited:
+        particular = _assigning(awaited)
+    elif question := question_in(members):
+        particular = _asking(question)
+    elif guide_is_new:
+        particular = _said("DEPLOYMENT_GUIDE_READY", "guide", path=guide)
+    else:
+        particular = _resting(outcome)
+    acted = sorted((done for _, each in members for done in each.history), key=lambda done: done.result.at)
+    roles = [role for done in acted if (role := done.stage.role_of(done.part))]
+    warnings = [phrase("ide.undone", paths=", ".join(each.paths[:20]), copies=each.copies) for each in undone]
+    news = [line for _, line in views.happenings(state)][-_LATEST:]
+    return Reply(
+        session_id=root.id,
+        continuation_token=root.id,
+        current_agent=roles[-1] if roles else "",
+        completed_tasks=tuple(dict.fromkeys(done.part for done in state.history)),
+        pending_tasks=_pending(state),
+        status_update="\n".join([*news, *warnings, f"{outcome.reason}."]),
+        guide_path=guide or None,
+        undone=tuple(undone),
+        outcome=outcome,
+        **particular,
+    )
+
+
+def _said(status: Status, instruction: str, /, **values: object) -> dict[str, Any]:
+    return {"status": status, "next_agent_instruction": phrase(f"ide.{instruction}", **values)}
+
+
+def _assigning(awaited: Awaited) -> dict[str, Any]:
+    given = awaited.assignment
+    places = {"role": given.role, "tree": given.work_tree, "result": given.result_path}
+    if not awaited.again:
+        said = _said("STEP_COMPLETE", "play", **places)
+    else:
+        said = _said(
+            "WAITING_FOR_FILES", "mend" if awaited.fault else "missing", fault=awaited.fault, **places
+        )
+        said["missing_files"] = (given.result_path,)
+    return {**said, "assignment": given, "proposed_changes": (FileOperation(path=given.result_path),)}
+
+
+def _asking(question: Question) -> dict[str, Any]:
+    name = question.gate.name
+    tool, decisions = _OWN_TOOLS.get(name, ("resume_gate_decision", question.gate.choices))
+    gate = OpenGate(name=name, question=question.text, tool=tool, decisions=decisions)
+    return {**_said("PIPELINE_PAUSED", "ask", tool=tool), "gate": gate, "requires_approval": True}
+
+
+def _resting(outcome: Outcome) -> dict[str, Any]:
+    if outcome.verdict == "working":
+        return _said("STEP_COMPLETE", "working")
+    if outcome.verdict == "waiting":
+        return {**_said("PIPELINE_PAUSED", "merge", reason=outcome.reason), "requires_approval": True}
+    return {**_said("PIPELINE_COMPLETE", "ended", reason=outcome.reason), "is_task_complete": True}
+
+
+def _pending(state: State) -> tuple[str, ...]:
+    """As far as can be told: a later result may call for more."""
+    if state.over or state.stage is None:
+        return ()
+    now = [step.part for step in next_steps(state)] or [state.stage.name]
+    later = [each for each in state.workflow.stages[state.cursor + 1 :] if applies(state, each)]
+    return (*now, *(part for each in later if not each.only_back for part in each.parts or [each.name]))

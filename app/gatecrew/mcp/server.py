@@ -1,0 +1,181 @@
+"""The tools and prompts, under the names that an IDE sees."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager
+from functools import partial, wraps
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, Any, Literal, ParamSpec, TypeVar
+
+from mcp.server.mcpserver import Context, Elicit, ElicitationResult, MCPServer, Resolve
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.mcpserver.prompts import Prompt
+from mcp.types import ToolAnnotations
+from pydantic import BaseModel
+
+from gatecrew.agents.wording import phrase
+from gatecrew.mcp import gates, lookups
+from gatecrew.mcp.errands import Errands
+from gatecrew.mcp.gates import Proposal
+from gatecrew.mcp.pipeline import Pipeline
+from gatecrew.mcp.replies import Reply
+from gatecrew.pipeline.evidence import Evidence
+from gatecrew.pipeline.gates import Choice
+from gatecrew.pipeline.value import Problem
+from gatecrew.runner.starting import Footing
+from gatecrew.runner.workshop import Workshop
+from gatecrew.stages.library import DEFAULT, Library
+
+P = ParamSpec("P")
+T = TypeVar("T")
+_READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+_WORKS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
+_DECIDES = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=False)
+# Claude Code asks before each call of a tool with this mark, whatever has been allowed.
+_ASK_FIRST = {"anthropic/requiresUserInteraction": True}
+_CHOICES: Mapping[str, Choice] = {"Yes": "approve", "No": "reject", "Approve": "approve", "Manual": "manual"}
+
+
+@asynccontextmanager
+async def crew_server(workshop: Workshop, folders: Path, patience: float) -> AsyncIterator[MCPServer[Any]]:
+    """`patience` is the seconds for which a call waits for the host's work."""
+    pipeline, measuring = Pipeline(workshop, folders, Errands(patience)), Errands[Evidence](patience)
+    server = MCPServer[Any](
+        "gatecrew", version=version("gatecrew"), instructions=phrase("ide.instructions"), log_level="WARNING"
+    )
+    _add_steps(server, pipeline)
+    _add_gates(server, pipeline)
+    _add_lookups(server, pipeline, measuring)
+    for name, about in (await _library(workshop)).startable.items():
+        server.add_prompt(_prompt(name, about, workshop.checkout.top))
+    try:
+        yield server
+    finally:
+        await pipeline.errands.drop()
+        await measuring.drop()
+
+
+def _told(function: Callable[P, Awaitable[T]]) -> Callable[P, Awaitable[T]]:
+    """The SDK keeps the words of any error but its own from the client."""
+
+    @wraps(function)
+    async def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        try:
+            return await function(*args, **kwargs)
+        except Problem as problem:
+            raise ToolError(str(problem)) from None
+
+    return call
+
+
+def _offer(
+    server: MCPServer[Any], hints: ToolAnnotations, function: Callable[..., Awaitable[object]]
+) -> None:
+    about, meta = phrase(f"ide_tools.{function.__name__}"), _ASK_FIRST if hints is _DECIDES else None
+    server.add_tool(_told(function), description=about, annotations=hints, meta=meta)
+
+
+def _add_steps(server: MCPServer[Any], pipeline: Pipeline) -> None:
+    @partial(_offer, server, _WORKS)
+    async def techLead(
+        task_description: str, project_path: str = "", workflow: str = DEFAULT, plan: bool = False
+    ) -> Reply:
+        top = pipeline.workshop.checkout.top
+        if "\0" in project_path or not (top / Path(project_path).expanduser()).resolve().is_relative_to(top):
+            raise Problem(f"This server works on {top}. For another checkout, start one with its --repo.")
+        return await pipeline.start(task_description, workflow, plan=plan)
+
+    @partial(_offer, server, _WORKS)
+    async def advance_pipeline(continuation_token: str) -> Reply:
+        return await pipeline.advance(await pipeline.find(continuation_token))
+
+    @partial(_offer, server, _DECIDES)
+    async def cancel_pipeline(continuation_token: str) -> Reply:
+        return await pipeline.cancel(await pipeline.find(continuation_token))
+
+
+def _add_gates(server: MCPServer[Any], pipeline: Pipeline) -> None:
+    """The SDK fills a `Resolve` parameter itself, so no model can. It asks in either way that MCP has."""
+
+    @_told
+    async def at_any(thread_id: str, gate: str, decision: Choice, text: str) -> Proposal:
+        return Proposal(await pipeline.question(await pipeline.find(thread_id), gate), decision, text)
+
+    def asked(proposed: Callable[..., Awaitable[Proposal]]) -> Resolve:
+        async def form(
+            proposal: Annotated[Proposal, Resolve(proposed)], context: Context[Any, Any]
+        ) -> Elicit[BaseModel] | None:
+            return gates.form_for(proposal, context)
+
+        return Resolve(form)
+
+    async def at_refactor(thread_id: str, decision: str) -> Proposal:
+        return await at_any(thread_id, "refactor", _CHOICES[decision], "")
+
+    async def at_release(thread_id: str, decision: str) -> Proposal:
+        return await at_any(thread_id, "release", _CHOICES[decision], "")
+
+    @partial(_offer, server, _DECIDES)
+    async def resume_refactor_decision(
+        thread_id: str,
+        decision: Literal["Yes", "No"],
+        proposal: Annotated[Proposal, Resolve(at_refactor)],
+        answer: Annotated[ElicitationResult[BaseModel], asked(at_refactor)],
+    ) -> Reply:
+        return await gates.decided(pipeline, proposal, answer)
+
+    @partial(_offer, server, _DECIDES)
+    async def resume_deployment_decision(
+        thread_id: str,
+        decision: Literal["Approve", "Manual"],
+        proposal: Annotated[Proposal, Resolve(at_release)],
+        answer: Annotated[ElicitationResult[BaseModel], asked(at_release)],
+    ) -> Reply:
+        return await gates.decided(pipeline, proposal, answer)
+
+    @partial(_offer, server, _DECIDES)
+    async def resume_gate_decision(
+        thread_id: str,
+        gate: str,
+        decision: Choice,
+        proposal: Annotated[Proposal, Resolve(at_any)],
+        answer: Annotated[ElicitationResult[BaseModel], asked(at_any)],
+        text: str = "",
+    ) -> Reply:
+        return await gates.decided(pipeline, proposal, answer)
+
+
+def _add_lookups(server: MCPServer[Any], pipeline: Pipeline, measuring: Errands[Evidence]) -> None:
+    @partial(_offer, server, _READS)
+    async def status(continuation_token: str = "") -> lookups.Standings:
+        return await lookups.standings(pipeline, continuation_token)
+
+    @partial(_offer, server, _WORKS)
+    async def verify(continuation_token: str = "", base: str = "", head: str = "") -> lookups.Measured:
+        return await lookups.verified(pipeline, measuring, continuation_token, base, head)
+
+    @partial(_offer, server, _READS)
+    async def memory() -> lookups.Lessons:
+        return await lookups.lessons(pipeline.workshop)
+
+    @partial(_offer, server, _DECIDES)
+    async def remember(text: str) -> lookups.Lessons:
+        return await lookups.remember(pipeline.workshop, text)
+
+    @partial(_offer, server, _DECIDES)
+    async def forget(number: int) -> lookups.Lessons:
+        return await lookups.forget(pipeline.workshop, number)
+
+
+async def _library(workshop: Workshop) -> Library:
+    try:
+        return (await Footing.of(await workshop.site())).library
+    except Problem:  # starting a run says what is wrong
+        return Library.built_in()
+
+
+def _prompt(workflow: str, about: str, top: Path) -> Prompt:
+    def text(task: str) -> str:
+        return phrase("ide.prompt", workflow=workflow, path=top, task=task)
+
+    return Prompt.from_function(text, name=workflow, description=about)

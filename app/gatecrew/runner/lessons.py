@@ -1,0 +1,34 @@
+"""Which lessons are kept, and for which folder."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+
+from gatecrew.evidence import secrets
+from gatecrew.pipeline.decisions import Refusal
+from gatecrew.render import text
+from gatecrew.runner.site import Site
+from gatecrew.store.memory import Lesson
+
+MOST_LESSONS, LONGEST_LESSON = 200, 1000
+_PLACED = re.compile(r"(?:(?:in|for) +)?(`?)([\w./-]+)`?:\s+(.+)", re.DOTALL | re.IGNORECASE)
+
+
+async def admitted(site: Site, kept: Sequence[Lesson], said: str) -> tuple[str, str] | Refusal:
+    """Its folder and its words. A first word that is no folder is only a word, unless it looks like one."""
+    if len(said) > LONGEST_LESSON or len(kept) >= MOST_LESSONS:
+        limits = f"{MOST_LESSONS} lessons, of {LONGEST_LESSON:,} characters each"
+        return Refusal(
+            f"I keep at most {limits}. Shorten it, or `/forget` one. Longer guidance belongs in a skill."
+        )
+    if secrets.in_text(said):
+        return Refusal("That holds what looks like a secret, and lessons go to the model. I did not keep it.")
+    found = _PLACED.fullmatch(said)
+    if found is None:
+        return "", said
+    folder = posixpath.normpath(found[2]).strip("/")
+    if await site.mirror.files(await site.tip(site.default_branch), folder):
+        return folder, found[3].strip()
+    if found[1] or found[2].endswith("/"):
+        return Refusal(f"The default branch has no folder {text.code(folder)}, so I did not keep that.")
+    return "", said
