@@ -38,6 +38,8 @@ def test_doctor_names_each_fault_with_its_fix_and_changes_nothing(tmp_path):
         }.items():
             github.create_repository(f"acme/{name}", {"a": "a"}).protect(required_checks=[VERDICT], **rules)
         github.create_repository("acme/empty")
+        for name, settings in {"signed": "signed_commits: true", "unsigned": "ideas: 0"}.items():
+            github.create_repository(f"acme/{name}", {".github/gatecrew.yml": settings}).require_signatures()
         github.create_repository("stranger/shop", {"a": "a"})
         github.grant("acme", {"metadata": "read", "contents": "read"})
         server = Server(tmp_path, github, model, accounts="acme", data_dir=tmp_path / "app.pem" / "data")
@@ -56,6 +58,8 @@ def test_doctor_names_each_fault_with_its_fix_and_changes_nothing(tmp_path):
         "acme/ruled": ("ok", "from this App alone"),
         "acme/loose": ("failed", "choose this App"),
         "acme/empty": ("warning", "does not require"),
+        "acme/signed": ("warning", "does not require"),
+        "acme/unsigned": ("failed", "signed_commits: true"),
         "stranger": ("warning", "GATECREW_ACCOUNTS"),
         "model": ("failed", "called no tool"),
         "sandbox": ("ok", ""),
@@ -94,6 +98,11 @@ def test_doctor_passes_a_working_server_and_tells_a_wrong_secret_or_key(own_stor
     found = examined(story.server)
     assert found["App"].startswith("failed")
     assert found["sandbox"].startswith("ok")
+
+    story.server.environment |= {"GATECREW_APP_ID": "seven", "GATECREW_WEBHOOK_SECRET": ""}
+    assert "integer. GATECREW_WEBHOOK_SECRET is not set." in examined(story.server)["App"]
+    story.server.environment |= {"GATECREW_APP_ID": "", "GATECREW_PRIVATE_KEY_FILE": ""}
+    assert "No App is set up" in examined(story.server)["App"]
 
 
 def test_runs_lists_first_what_needs_a_person_and_shows_one_runs_timeline(story):

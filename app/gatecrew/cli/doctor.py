@@ -4,6 +4,7 @@ import asyncio
 import json as json_module
 import logging
 import sys
+from collections.abc import Callable
 from dataclasses import asdict
 
 from gatecrew.cli import logs
@@ -11,28 +12,39 @@ from gatecrew.cli.dotenv import load_own_dotenv
 from gatecrew.render.defuse import one_line
 from gatecrew.service.checkup import machine
 from gatecrew.service.checkup.app import app
-from gatecrew.service.checkup.diagnosis import guarded
+from gatecrew.service.checkup.diagnosis import Diagnosis, guarded
+from gatecrew.service.checkup.live import rehearse
 
 
-def doctor(*, json: bool = False) -> None:
-    """It reads the server's settings and changes nothing. Exits with 1 if anything failed.
+def doctor(*, live: str | None = None, json: bool = False) -> None:
+    """It reads the server's settings and, without `--live`, changes nothing. Exits with 1 if anything failed.
 
     Parameters
     ----------
+    live
+        Instead, make every call that gatecrew depends on in this scratch repository, OWNER/REPO, and
+        clear up. It takes a minute or two, and uses no model.
     json
         Print one JSON object for each finding.
     """
     logs.to_terminal(logging.ERROR)
-    sys.exit(asyncio.run(_examine(json)))
+    statuses = set()
+
+    def report(found: Diagnosis) -> None:
+        statuses.add(found.status)
+        line = f"{found.status:8} {found.subject}: {one_line(found.detail)}"
+        print(json_module.dumps(asdict(found)) if json else line, flush=True)
+
+    asyncio.run(_examine(live, report))
+    sys.exit(int("failed" in statuses))
 
 
-async def _examine(json: bool) -> int:
+async def _examine(live: str | None, report: Callable[[Diagnosis], None]) -> None:
     await load_own_dotenv()
+    if live is not None:
+        await rehearse(live.strip(), report)
+        return
     parts = {"App": app, "model": machine.models, "sandbox": machine.sandbox, "disk": machine.disk}
-    failed = False
     for subject, examine in parts.items():
         async for found in guarded(subject, examine()):
-            failed |= found.status == "failed"
-            line = f"{found.status:8} {found.subject}: {one_line(found.detail)}"
-            print(json_module.dumps(asdict(found)) if json else line, flush=True)
-    return int(failed)
+            report(found)

@@ -9,6 +9,7 @@ from gatecrew.github.calls.issues import IssueCalls
 from gatecrew.github.calls.pictures import PictureCalls
 from gatecrew.github.calls.pulls import PullCalls
 from gatecrew.github.calls.reviews import ReviewCalls
+from gatecrew.github.calls.scratch import ScratchCalls
 from gatecrew.github.errors import GitHubError
 from gatecrew.github.models import Permission
 from gatecrew.github.replies import server_time
@@ -19,7 +20,7 @@ _GRANTS: dict[str, Permission] = {"admin": "admin", "write": "write", "read": "r
 
 
 class RepositoryApi(
-    IssueCalls, PullCalls, ReviewCalls, CheckCalls, PictureCalls, DeploymentCalls, CommitCalls
+    IssueCalls, PullCalls, ReviewCalls, CheckCalls, PictureCalls, DeploymentCalls, CommitCalls, ScratchCalls
 ):
     @property
     def write_interval(self) -> float:

@@ -1,13 +1,15 @@
 """Reads how the App is set up on GitHub. It changes nothing."""
 
-from dataclasses import replace
+import base64
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pydantic import AliasChoices, AliasPath, Field
 
-from gatecrew.github.models import App, Delivery, Reply
+from gatecrew.github.models import App, Content, Delivery, Reply
 from gatecrew.github.session import Session, parsed, segment
 from gatecrew.github.transport import Call
+from gatecrew.pipeline.intents import Repository
 
 _RECENT = 100
 
@@ -34,7 +36,11 @@ class Installed(Reply):
     id: int
     full_name: str
     default_branch: str
+    private: bool
     archived: bool = False
+
+    def of(self, installation: Installation) -> Repository:
+        return Repository(installation=installation.id, **self.model_dump(exclude={"archived"}))
 
 
 class Required(Reply):
@@ -43,13 +49,22 @@ class Required(Reply):
     """The App that it is pinned to. Anyone's will do where this is None or -1."""
 
 
+@dataclass(frozen=True)
+class Rules:
+    checks: tuple[Required, ...]
+    signatures: bool
+    """By a ruleset. Only an administrator can read whether branch protection requires them."""
+
+
 class _Branch(Reply):
+    type: str = ""
     required: tuple[Required, ...] = Field(
         default=(), validation_alias=AliasPath("protection", "required_status_checks", "checks")
     )
 
 
 class _Rule(Reply):
+    type: str
     required: tuple[Required, ...] = Field(
         default=(), validation_alias=AliasPath("parameters", "required_status_checks")
     )
@@ -77,7 +92,7 @@ class Inspection:
         return await self._session.pages(Installation, "/app/installations")
 
     async def within(self, installation: Installation) -> "Inspection":
-        """For the two calls below, with a token that can only read."""
+        """For the calls below, with a token that can only read."""
         scope = {"permissions": {"metadata": "read", "contents": "read"}}
         minted = await self._session.send(
             Call("POST", f"/app/installations/{installation.id}/access_tokens", scope)
@@ -91,7 +106,7 @@ class Inspection:
     async def repositories(self) -> tuple[Installed, ...]:
         return await self._session.pages(Installed, "/installation/repositories", "repositories")
 
-    async def required_checks(self, repository: Installed) -> list[Required]:
+    async def rules(self, repository: Repository) -> Rules:
         """On the default branch, by branch protection and by rulesets."""
         root, name = f"/repositories/{repository.id}", segment(repository.default_branch)
         branch = await self._session.send(Call("GET", f"{root}/branches/{name}", tolerated=(404,)))
@@ -103,4 +118,11 @@ class Inspection:
             *([parsed(_Branch, branch)] if branch.is_success else []),
             *(parsed(list[_Rule], rules) if rules.is_success else []),
         ]
-        return [check for source in sources for check in source.required]
+        checks = tuple(check for source in sources for check in source.required)
+        return Rules(checks, any(source.type == "required_signatures" for source in sources))
+
+    async def file(self, repository: Repository, path: str) -> bytes | None:
+        """A small one, on the default branch."""
+        call = Call("GET", f"/repositories/{repository.id}/contents/{path}", tolerated=(404,))
+        response = await self._session.send(call)
+        return base64.b64decode(parsed(Content, response).content) if response.is_success else None

@@ -3,6 +3,7 @@
 from typing import Self
 
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from gatecrew.pipeline.value import Problem
@@ -19,11 +20,17 @@ class FromEnvironment(BaseSettings):
             return cls()
         except ValidationError as error:
             # Values stay out of the message, since some are secrets.
-            faults = [
-                f"{cls._variable(str(fault['loc'][0]))}: {fault['msg']}" if fault["loc"] else fault["msg"]
-                for fault in error.errors()
-            ]
+            faults = [cls._worded(fault) for fault in error.errors()]
             raise Problem("\n".join(["Check these settings, in the environment or .env:", *faults])) from None
+
+    @classmethod
+    def _worded(cls, fault: ErrorDetails) -> str:
+        cause = fault["msg"].removeprefix("Value error, ").rstrip(".")
+        if not fault["loc"]:
+            return f"{cause}."
+        name = cls._variable(str(fault["loc"][0]))
+        unset = fault["type"] == "missing" and len(fault["loc"]) == 1
+        return f"{name} is not set." if unset else f"{name}: {cause}."
 
     @classmethod
     def _variable(cls, name: str) -> str:

@@ -116,6 +116,10 @@ class Mirror(Objects):
         question = ["--is-ancestor", "--end-of-options", ancestor, commit]
         return (await git(self.path, "merge-base", *question, allow=(1,))).status == 0
 
+    async def count(self, commit: str, most: int) -> int:
+        """How many commits its history has."""
+        return int((await git(self.path, "rev-list", "--count", f"--max-count={most}", commit, "--")).text)
+
     async def files(self, tree: str, under: str = "") -> list[str]:
         folder = under.strip("/")
         listing = await self.entries(tree)

@@ -1,21 +1,34 @@
 """Examines the App on GitHub: its key, what it may do, its webhook, and the repositories that have it."""
 
+import os
 from collections.abc import AsyncIterator
 
 from gatecrew.github.client import GitHubApp
-from gatecrew.github.inspection import Grants, Inspection, Installation, Installed, Registration
+from gatecrew.github.inspection import Grants, Inspection, Installation, Registration, Rules
+from gatecrew.pipeline.intents import Repository
+from gatecrew.pipeline.value import Problem
 from gatecrew.render.check_views import VERDICT
 from gatecrew.service.checkup.diagnosis import Diagnosis, guarded
 from gatecrew.service.redelivery import missed
 from gatecrew.settings.github import GitHubSettings
 from gatecrew.settings.manifest import app_manifest
+from gatecrew.settings.repository import PATH, PATHS, from_files
 
 _LEVELS = ("none", "read", "write", "admin")
 _MOST_REPOSITORIES = 100
 
 
+def app_settings() -> GitHubSettings:
+    if not any(os.environ.get(f"GATECREW_{name}") for name in ("APP_ID", "PRIVATE_KEY_FILE")):
+        raise Problem(
+            "No App is set up. Run `gatecrew serve`, and open the link that it prints. If one is, run this "
+            "as the server's user, in its folder."
+        )
+    return GitHubSettings.load()
+
+
 async def app() -> AsyncIterator[Diagnosis]:
-    settings = GitHubSettings.load()
+    settings = app_settings()
     async with GitHubApp(settings) as github:
         inspection = github.inspection
         registration = await inspection.registration()
@@ -30,8 +43,11 @@ async def app() -> AsyncIterator[Diagnosis]:
         if not installations:
             fix = f"Install it at {registration.html_url}/installations/new"
             yield Diagnosis("installations", "failed", f"The App is installed nowhere. {fix}")
+        elif not any(settings.serves(each.account, registration.owner) for each in installations):
+            fix = "Install it on its owner's account, or name the accounts in GATECREW_ACCOUNTS."
+            yield Diagnosis("installations", "failed", f"It serves none of them. {fix}")
         for installation in installations:
-            found = _installation(inspection, installation, registration, settings)
+            found = _installation(github, installation, registration, settings)
             async for diagnosis in guarded(installation.account, found):
                 yield diagnosis
 
@@ -73,7 +89,7 @@ async def _webhook(inspection: Inspection) -> AsyncIterator[Diagnosis]:
 
 
 async def _installation(
-    inspection: Inspection, installation: Installation, registration: Registration, settings: GitHubSettings
+    github: GitHubApp, installation: Installation, registration: Registration, settings: GitHubSettings
 ) -> AsyncIterator[Diagnosis]:
     account = installation.account
     if not settings.serves(account, registration.owner):
@@ -83,17 +99,33 @@ async def _installation(
         yield Diagnosis(account, "failed", f"It is suspended. Lift that at {installation.html_url}")
         return
     yield _granted(account, installation, f"Once the App asks for them, accept at {installation.html_url}")
-    inside = await inspection.within(installation)
-    repositories = [each for each in await inside.repositories() if not each.archived]
+    inside = await github.inspection.within(installation)
+    repositories = [each.of(installation) for each in await inside.repositories() if not each.archived]
     for repository in repositories[:_MOST_REPOSITORIES]:
-        yield await _requirement(inside, repository, settings.app_id)
+        async for diagnosis in guarded(repository.full_name, _rules(github, inside, repository, settings)):
+            yield diagnosis
     if (more := len(repositories) - _MOST_REPOSITORIES) > 0:
         yield Diagnosis(account, "warning", f"The required checks of {more} more repositories were not read.")
 
 
-async def _requirement(inspection: Inspection, repository: Installed, app_id: int) -> Diagnosis:
+async def _rules(
+    github: GitHubApp, inspection: Inspection, repository: Repository, settings: GitHubSettings
+) -> AsyncIterator[Diagnosis]:
+    rules = await inspection.rules(repository)
+    yield _requirement(rules, repository, settings.app_id)
+    if rules.signatures:
+        own, owners = [
+            {path: data for path in PATHS if (data := await read(repository, path)) is not None}
+            for read in (inspection.file, github.owner_file)
+        ]
+        if not from_files(own, owners).signed_commits:
+            detail = f"{repository.default_branch} takes only signed commits, and the App's are not."
+            yield Diagnosis(repository.full_name, "failed", f"{detail} Put `signed_commits: true` in {PATH}")
+
+
+def _requirement(rules: Rules, repository: Repository, app_id: int) -> Diagnosis:
     name, where = repository.full_name, f"{VERDICT} on {repository.default_branch}"
-    pins = [each.app for each in await inspection.required_checks(repository) if each.context == VERDICT]
+    pins = [each.app for each in rules.checks if each.context == VERDICT]
     if app_id in pins:
         return Diagnosis(name, "ok", f"It requires {where}, from this App alone.")
     if pins:

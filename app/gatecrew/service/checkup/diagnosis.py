@@ -21,4 +21,11 @@ async def guarded(subject: str, found: AsyncIterator[Diagnosis]) -> AsyncIterato
         async for diagnosis in found:
             yield diagnosis
     except Problem as problem:
-        yield Diagnosis(subject, "failed", " ".join(str(problem).splitlines()))
+        yield failure(subject, problem)
+
+
+def failure(subject: str, problem: Problem) -> Diagnosis:
+    """On one line, in which each of the message's lines is a sentence."""
+    lines = [line.strip() for line in str(problem).splitlines() if line.strip()]
+    ended = [line if line.endswith((".", ":", "?")) else f"{line}." for line in lines[:-1]]
+    return Diagnosis(subject, "failed", " ".join([*ended, *lines[-1:]]))

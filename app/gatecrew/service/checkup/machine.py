@@ -27,8 +27,9 @@ async def sandbox() -> AsyncIterator[Diagnosis]:
 
 async def disk() -> AsyncIterator[Diagnosis]:
     folder = StorageSettings.load().data_dir
-    there = next(each for each in (folder, *folder.parents) if each.exists())
+    there = folder
     try:
+        there = next(each for each in (folder, *folder.parents) if each.exists())
         tempfile.TemporaryFile(dir=there).close()
     except OSError as error:
         raise Problem(

@@ -3,6 +3,7 @@
 from functools import partial
 
 from gatecrew.simulator.exchange import Reply
+from gatecrew.simulator.refusal import Refused
 from gatecrew.simulator.routes import REPO, Call, found, route
 from gatecrew.simulator.rules import deployments
 from gatecrew.simulator.shapes import deployments as shapes
@@ -34,6 +35,19 @@ def list_deployments(call: Call) -> Reply:
         and call.query.get("environment", each.environment).lower() == each.environment.lower()
     ]
     return call.page(chosen, shapes.deployment)
+
+
+@route("DELETE", _ALL + "/{deployment_id}", "deployments=write")
+def delete_deployment(call: Call) -> Reply:
+    gone = _deployment(call)
+    others = [each for each in call.repo.deployments if each is not gone]
+    if others and gone.state == "success":
+        reason = (
+            "We cannot delete an active deployment unless it is the only deployment in a given environment."
+        )
+        raise Refused(422, "Validation Failed", [reason])
+    call.repo.deployments = others
+    return Reply(204)
 
 
 @route("POST", _STATUSES, "deployments=write")

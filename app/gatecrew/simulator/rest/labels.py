@@ -44,6 +44,16 @@ def get_label(call: Call) -> Json:
     return label(call.repo, found(filter(None, [call.repo.label(call.params["name"])])))
 
 
+@route("DELETE", REPO + "/labels/{name}", WRITE_EITHER)
+def delete_label(call: Call) -> Reply:
+    repo, gone = call.repo, found(filter(None, [call.repo.label(call.params["name"])]))
+    for issue in repo.numbered:
+        if gone.name in issue.labels:
+            issues.remove_label(issue, call.bot, gone.name)
+    repo.labels = [each for each in repo.labels if each is not gone]
+    return Reply(204)
+
+
 @route("GET", _ON_ISSUE, READ_EITHER)
 def list_on_issue(call: Call) -> Reply:
     return call.page(labels(call.issue()), dict)

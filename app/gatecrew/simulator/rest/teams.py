@@ -1,6 +1,7 @@
 """An organization's teams, to read."""
 
 from gatecrew.simulator.clock import stamp
+from gatecrew.simulator.exchange import Reply
 from gatecrew.simulator.refusal import Json, not_found
 from gatecrew.simulator.routes import TOKEN, Call, forbidden, found, route
 from gatecrew.simulator.shapes import accounts
@@ -9,12 +10,16 @@ from gatecrew.simulator.state import Account, Team
 _TEAM = "/orgs/{org}/teams/{team_slug}"
 
 
-def _team(call: Call) -> Team:
+def _org(call: Call) -> Account:
     assert call.token
     org = found(filter(None, [call.world.accounts.get(call.params["org"].lower())]))
     if call.token.installation.account != org or not call.token.may("members", "read"):
         raise forbidden("members=read")
-    return found(filter(None, [call.world.teams.get((org, call.params["team_slug"].lower()))]))
+    return org
+
+
+def _team(call: Call) -> Team:
+    return found(filter(None, [call.world.teams.get((_org(call), call.params["team_slug"].lower()))]))
 
 
 def _members(call: Call, team: Team) -> set[Account]:
@@ -26,9 +31,19 @@ def _url(team: Team) -> str:
     return f"{team.org.site}/organizations/{team.org.id}/team/{team.id}"
 
 
+@route("GET", "/orgs/{org}/teams", TOKEN)
+def list_teams(call: Call) -> Reply:
+    org = _org(call)
+    teams = [team for team in call.world.teams.values() if team.org is org]
+    return call.page(teams, lambda team: _shape(call, team))
+
+
 @route("GET", _TEAM, TOKEN)
 def get_team(call: Call) -> Json:
-    team = _team(call)
+    return _shape(call, _team(call))
+
+
+def _shape(call: Call, team: Team) -> Json:
     times = dict.fromkeys(("created_at", "updated_at"), stamp(call.world.app.created_at))
     return {
         **accounts.identity("T", team.id),
@@ -37,6 +52,7 @@ def get_team(call: Call) -> Json:
         "slug": team.slug,
         "type": "organization",
         "description": None,
+        "parent": team.parent and _shape(call, team.parent),
         "permission": "pull",
         "url": _url(team),
         "html_url": f"{team.org.site}/orgs/{team.org.login}/teams/{team.slug}",

@@ -38,7 +38,6 @@ class Repo:
     unsigned: set[str] = field(default_factory=set)
     signs: bool = True
     """Enterprise Server signs nothing until it is set up to."""
-    stars: int = 0
     labels: list[Label] = field(default_factory=list)
     numbered: list[Issue] = field(default_factory=list)
     """Issues and pull requests share one sequence of numbers."""

@@ -1,0 +1,58 @@
+"""Tries every call to GitHub in a scratch repository."""
+
+import tempfile
+from collections.abc import AsyncIterator, Awaitable, Callable
+from pathlib import Path
+
+from gatecrew.github.client import GitHubApp
+from gatecrew.github.place import Place, Places
+from gatecrew.pipeline.value import Problem
+from gatecrew.service.checkup import scratch
+from gatecrew.service.checkup.app import app_settings
+from gatecrew.service.checkup.diagnosis import Diagnosis, failure
+from gatecrew.service.checkup.rehearsal import NotTried, Rehearsal
+from gatecrew.settings.sandbox import SandboxSettings
+from gatecrew.workspace.sandbox import no_sandbox
+
+
+async def rehearse(full_name: str, report: Callable[[Diagnosis], None]) -> None:
+    """Raises Problem, having written nothing, if that is no place for it. Ctrl-C still clears up."""
+    with tempfile.TemporaryDirectory() as folder:
+        async with GitHubApp(app_settings()) as github:
+            repository = await scratch.find(github, full_name)
+            if not await github.serves(repository):
+                raise Problem(
+                    f"GATECREW_ACCOUNTS does not name the owner of {full_name}. Name one that it does."
+                )
+            # No command is run, so none needs a sandbox.
+            place = await Places(github, Path(folder), no_sandbox(SandboxSettings.load())).open(repository)
+            await scratch.ensure_scratch(place, full_name)
+            rehearsal = Rehearsal(github, repository, place, await place.api.now())
+            try:
+                for subject, step in rehearsal.steps().items():
+                    report(await _outcome(subject, step))
+            finally:
+                async for diagnosis in _cleared(place):
+                    report(diagnosis)
+
+
+async def _outcome(subject: str, step: Callable[[], Awaitable[str]]) -> Diagnosis:
+    try:
+        return Diagnosis(subject, "ok", await step())
+    except NotTried as lack:
+        return Diagnosis(subject, "warning", f"Not tried. It needs {lack}.")
+    except Problem as problem:
+        return failure(subject, problem)
+
+
+async def _cleared(place: Place) -> AsyncIterator[Diagnosis]:
+    clear = True
+    for clearing in scratch.CLEARING:
+        try:
+            await clearing(place)
+        except Problem as problem:
+            clear = False
+            yield failure("clearing up", Problem(f"{problem} The next test clears what this one left."))
+    if clear:
+        stays = f"GitHub lets no App delete issues, or the environment {scratch.NAME}."
+        yield Diagnosis("clearing up", "ok", f"All that it made is closed or deleted. {stays}")

@@ -1,0 +1,160 @@
+"""`gatecrew doctor --live`, against the simulator."""
+
+import ast
+import asyncio
+import json
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+import gatecrew.github
+from gatecrew.pipeline.value import Problem
+from gatecrew.service.checkup.live import rehearse
+from gatecrew.simulator import Simulator
+from gatecrew.simulator.model import ScriptedModel
+from tests.simulator import contract
+from tests.stories.server import Server
+from tests.stories.test_operating import gatecrew as command
+
+CLIENT = Path(gatecrew.github.__file__).parent
+# Every request starts at a call of one of these.
+ASKING = {"Call", "_get", "_write", "_graphql", "_nodes", "pages", "each", "download"}
+# What no command can try, by its file and words in it. docs/doctor.md gives the same list.
+BEYOND_IT = {
+    ("registering.py", "/conversions"): "creating an App needs a browser",
+    ("pulls.py", "'/pulls', fields)"): "only where a plan has no drafts",
+}
+
+
+def call_sites():
+    for path in CLIENT.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] in ASKING:
+                yield path, node.lineno, ast.unparse(node)
+
+
+@contextmanager
+def lines_run():
+    lines, before = set(), sys.gettrace()
+
+    def trace(frame, _event, _argument):
+        if frame.f_code.co_filename.startswith(str(CLIENT)):
+            lines.add((frame.f_code.co_filename, frame.f_lineno))
+            return trace
+        return None
+
+    sys.settrace(trace)
+    try:
+        yield lines
+    finally:
+        sys.settrace(before)
+
+
+@pytest.fixture
+def github(tmp_path):
+    with Simulator(tmp_path / "github", speed=1000) as github:
+        yield github
+    contract.check(github.requests)
+
+
+@pytest.fixture
+def server(github, tmp_path, monkeypatch):
+    """Its settings alone. It is never started, so each delivery is on record as failed."""
+    with ScriptedModel(None) as model:
+        server = Server(tmp_path, github, model, accounts="acme", write_interval=0.001)
+    for name, value in server.environment.items():
+        if name.startswith("GATECREW_"):
+            monkeypatch.setenv(name, value)
+    return server
+
+
+def assert_cleared(repo):
+    assert [each.number for each in repo.numbered if each.state == "open" and "doctor" in each.title] == []
+    assert [ref for ref in repo.refs if not ref.startswith("refs/pull/")] == ["refs/heads/main"]
+    assert (repo.labels, repo.deployments, len(repo.commits("main"))) == ([], [], 1)
+
+
+def test_it_makes_every_call_that_the_client_has_and_clears_up(github, server):
+    github.create_repository("acme/.github", {".github/gatecrew.yml": "ideas: 0\n"})
+    repo = github.create_repository("acme/scratch", {"README.md": "# Scratch\n"}, private=True)
+    maintainer = repo.person("maintainer")
+    repo.team("owners", [maintainer])
+    repo.report_check("main", "test", "success", log="1 passed")
+    picture = maintainer.attach(b"\x89PNG\r\n\x1a\n")
+    maintainer.open_issue("A picture", f"![]({picture})")
+    found = []
+
+    with lines_run() as lines:
+        asyncio.run(rehearse("Acme/Scratch", found.append))
+
+    assert [each for each in found if each.status != "ok"] == []
+    missed = [(path.name, call) for path, line, call in call_sites() if (str(path), line) not in lines]
+    excused = {key: [each for each in missed if each[0] == key[0] and key[1] in each[1]] for key in BEYOND_IT}
+    assert all(excused.values())
+    unmade = [each for each in missed if not any(each in calls for calls in excused.values())]
+    assert not unmade, "Make these calls in service/checkup/rehearsal.py."
+    assert_cleared(repo)
+    assert repo.issues[0].state == "open"
+
+
+@pytest.mark.slow
+def test_a_failure_is_named_the_rest_goes_on_and_the_next_test_clears_what_was_left(github, server):
+    repo = github.create_repository("acme/scratch", {"README.md": "# Scratch\n"}, drafts=False)
+    permissions = repo.installation.permissions
+    github.grant(repo, {**permissions, "checks": "read"})
+    github.fail("DELETE", "/deployments/*", 403)
+
+    ran = command(server, "doctor", "--live", "acme/scratch", "--json")
+
+    found = {each["subject"]: each for each in map(json.loads, ran.stdout.splitlines())}
+    assert ran.returncode == 1
+    assert {subject: each["status"] for subject, each in found.items() if each["status"] != "ok"} == {
+        **dict.fromkeys(["checks", "clearing up"], "failed"),
+        **dict.fromkeys(["teams", "pictures", "job logs"], "warning"),
+    }
+    assert "checks=write" in found["checks"]["detail"]
+    assert repo.deployments
+    github.grant(repo, permissions)
+    assert command(server, "doctor", "--live", "acme/scratch").returncode == 0
+    assert_cleared(repo)
+    assert command(server, "doctor", "--live", "acme/absent").returncode == 2
+
+
+@pytest.mark.slow
+def test_a_running_server_spends_nothing_on_it(story):
+    repo = story.create()
+
+    assert command(story.server, "doctor", "--live", repo.full_name).returncode == 0
+
+    story.issue = story.maintainer.open_issue("Is the inbox empty?")
+    story.settle()
+    assert not story.crew.turns
+    assert [check.name for check in repo.check_runs] == ["gatecrew-doctor"]
+
+
+def test_it_writes_nothing_where_people_work(github, server):
+    names = ("acme/busy", "acme/old", "acme/live", "stranger/scratch")
+    busy, old, live, _ = (github.create_repository(name, {"a": "a"}) for name in names)
+    github.create_repository("acme/empty")
+    github.webhook_url = None
+    for number in range(20):
+        old.person("maintainer").push("main", {"a": str(number)})
+    for _ in range(6):
+        busy.person("maintainer").open_issue("A fault")
+    live.deploy(live.sha("main"), "production")
+
+    for name, cause in {
+        "acme/busy": "more than 5 issues",
+        "acme/old": "more than 20 commits",
+        "acme/live": "has been deployed",
+        "acme/empty": "no commits",
+        "acme/absent": "not installed",
+        "stranger/scratch": "GATECREW_ACCOUNTS",
+        "https://github.com/acme/old": "as OWNER/REPO",
+    }.items():
+        with pytest.raises(Problem, match=cause):
+            asyncio.run(rehearse(name, pytest.fail))
+
+    assert {each.path.rpartition("/")[2] for each in github.requests.writes} <= {"access_tokens"}
