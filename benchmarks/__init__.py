@@ -1,0 +1,1 @@
+"""gatecrew, measured beside its peers. docs/performance.md has the figures."""
