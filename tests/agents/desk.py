@@ -1,6 +1,7 @@
 """A real work tree, and a model behind HTTP to work at it."""
 
 import asyncio
+from contextlib import nullcontext
 
 from gatecrew.agents.assignment import Assignment
 from gatecrew.agents.briefing import Briefing
@@ -25,12 +26,16 @@ class Till:
     def __init__(self):
         self.checks = 0
         self.records = []
+        self.turns = []
 
     async def check(self):
         self.checks += 1
 
     async def record(self, usage):
         self.records.append(usage)
+
+    def transcript(self, speaker):
+        return nullcontext(self.turns.append)
 
     @property
     def total(self):

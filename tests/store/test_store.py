@@ -21,12 +21,6 @@ from tests.pipeline.world import World
 REPOSITORY = Repository(id=7, installation=1, full_name="acme/shop", default_branch="main", private=False)
 
 
-@pytest.fixture
-def database(tmp_path):
-    with closing(Database(tmp_path / "gatecrew.db")) as opened:
-        yield opened
-
-
 def asked(comment):
     source = Source(kind="comment", id=comment, at=NOON)
     return Asked(

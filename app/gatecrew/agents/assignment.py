@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
@@ -12,6 +13,7 @@ from pydantic import BaseModel
 from gatecrew.agents.briefing import Briefing, Means, compose
 from gatecrew.agents.catalog import Catalog, Role, TaskKind, result_type
 from gatecrew.agents.skills import Skill, offered
+from gatecrew.pipeline.turns import Speaker, Turn
 from gatecrew.pipeline.usage import Usage
 from gatecrew.pipeline.value import Problem
 from gatecrew.settings.model import Tier
@@ -72,6 +74,9 @@ class Meter(Protocol):
 
     async def record(self, usage: Usage) -> None:
         """Awaited after each response, whatever becomes of the stage."""
+
+    def transcript(self, speaker: Speaker) -> AbstractAsyncContextManager[Callable[[Turn], None]]:
+        """Open for one conversation. What it gives takes each turn, and returns at once."""
 
 
 class Player(Protocol):

@@ -2,7 +2,9 @@
 
 import asyncio
 import json
+import time
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
@@ -18,9 +20,12 @@ from gatecrew.agents.editing import ToolFailed
 from gatecrew.agents.endpoint import Endpoint, Overflow, Request
 from gatecrew.agents.history import BYTES_PER_TOKEN, Answer, History, Step, reply_size
 from gatecrew.agents.lookups import OpenSkill
+from gatecrew.agents.transcribing import said_in, tool_use
 from gatecrew.agents.wording import phrase, sendable, shorten
+from gatecrew.pipeline.turns import Speaker, Turn
 from gatecrew.pipeline.usage import Usage
 from gatecrew.settings.model import ModelSettings
+from gatecrew.telemetry.spans import span
 
 log = structlog.get_logger()
 
@@ -44,6 +49,7 @@ class Conversation:
         """Blocks while it builds the prompt."""
         self._bench, self._endpoint, self._meter, self._settings = bench, endpoint, meter, settings
         self._assignment = assignment = bench.assignment
+        self.speaker = Speaker(assignment.role.name, assignment.task.name, endpoint.name)
         self._usable = toolbox.offered(bench)
         self._offered: dict[str, type[BaseModel]] = {**self._usable, FINISH: assignment.result_type}
         self._tools = [
@@ -82,11 +88,16 @@ class Conversation:
         given = self._assignment
         return compose(given.role, given.task, given.briefing, self._allowance, self._means)
 
-    async def finish(self) -> BaseModel:
+    async def finish(self, record: Callable[[Turn], None]) -> BaseModel:
+        self._record = record
+        record(Turn("prompt", str(self._history.prompt)))
         for _ in range(self._settings.agent_requests):
             reply = await self._ask()
             if (result := await self._answer(reply)) is not None:
                 return result
+            for answer in self._history.steps[-1].answers:
+                if isinstance(answer, UserPromptPart):
+                    record(Turn("notice", str(answer.content)))
             if self._written >= self._settings.agent_output_tokens:
                 raise self._failed(
                     f"wrote {self._written:,} tokens without finishing",
@@ -117,14 +128,21 @@ class Conversation:
 
     async def _request(self) -> ModelResponse:
         history, endpoint = self._history, self._endpoint
+        before = history.tokens
         if not await asyncio.to_thread(history.fit, self._room, self._bench.changed):
             raise self._too_large()
+        if before > self._room:
+            self._record(Turn("compaction", f"Compacted from {before:,} to {history.tokens:,} tokens."))
+        asked = time.monotonic()
         shared = "" if history.steps else history.prompt.run + history.prompt.stage
-        reply = await endpoint.ask(
-            Request(history.messages, self._tools, history.tokens), self._meter, shared
-        )
-        written = round(reply_size(reply) / BYTES_PER_TOKEN)
-        usage = endpoint.usage(reply, Usage(input_tokens=history.tokens, output_tokens=written))
+        with span("model", **vars(self.speaker)) as call:
+            reply = await endpoint.ask(
+                Request(history.messages, self._tools, history.tokens), self._meter, shared
+            )
+            written = round(reply_size(reply) / BYTES_PER_TOKEN)
+            usage = endpoint.usage(reply, Usage(input_tokens=history.tokens, output_tokens=written))
+            call.set_attributes(usage.model_dump())
+        self._record(Turn("reply", said_in(reply), seconds=time.monotonic() - asked, usage=usage))
         await self._meter.record(usage)
         self._written += usage.output_tokens
         # Some servers cut a prompt that is too long and say nothing. Only their count gives it away.
@@ -160,9 +178,10 @@ class Conversation:
         failures: list[ToolFailed] = []
         for call in sorted(calls, key=lambda call: call.tool_name == FINISH):
             try:
-                if call.tool_name == FINISH:
-                    return await self._result(call, premature=bool(failures))
-                text = await self._use(call)
+                with tool_use(self._record, call, self._offered) as heard:
+                    if call.tool_name == FINISH:
+                        return await self._result(call, premature=bool(failures))
+                    heard.append(text := await self._use(call))
             except ToolFailed as failure:
                 failures.append(failure)
                 text = str(failure)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import os
 import threading
+from collections.abc import Awaitable
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, get_args
@@ -14,6 +15,7 @@ from pydantic import BaseModel
 
 from gatecrew.agents.assignment import AgentFailed, Assignment, Meter
 from gatecrew.agents.ceiling import Ceiling
+from gatecrew.pipeline.turns import Turn
 from gatecrew.pipeline.value import Problem
 from gatecrew.settings.model import ModelSettings, Tier
 
@@ -86,15 +88,12 @@ class ModelPlayer:
         except Problem as problem:
             raise AgentFailed(str(problem)) from None
         try:
-            async with asyncio.timeout(bounds.agent_seconds) as deadline:
-                return await conversation.finish()
-        except TimeoutError:
-            if not deadline.expired():
-                raise
-            raise AgentFailed(
-                f"{assignment.role.title} did not finish within {bounds.agent_seconds:g} s. "
-                "Split the task, or raise GATECREW_AGENT_SECONDS."
-            ) from None
+            async with meter.transcript(conversation.speaker) as record:
+                try:
+                    return await _in_time(assignment, conversation.finish(record), bounds.agent_seconds)
+                except Problem as problem:
+                    record(Turn("notice", str(problem), failed=True))
+                    raise
         finally:
             await bench.servers.close()
 
@@ -127,3 +126,16 @@ class ModelPlayer:
 
                 self._endpoints[name] = Endpoint(name, self._settings)
             return self._endpoints[name]
+
+
+async def _in_time(assignment: Assignment, finishing: Awaitable[BaseModel], seconds: float) -> BaseModel:
+    try:
+        async with asyncio.timeout(seconds) as deadline:
+            return await finishing
+    except TimeoutError:
+        if not deadline.expired():
+            raise
+        raise AgentFailed(
+            f"{assignment.role.title} did not finish within {seconds:g} s. "
+            "Split the task, or raise GATECREW_AGENT_SECONDS."
+        ) from None

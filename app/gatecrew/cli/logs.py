@@ -1,20 +1,11 @@
 """Where the log goes, and what is kept out of it."""
 
 import logging
-import os
-import re
 import sys
 from typing import TextIO
-from urllib.parse import unquote
 
 import structlog
 from structlog.typing import EventDict, Processor
-
-_SECRET_NAME = re.compile(r"(KEY|SECRET|TOKEN|PASSWORD|HEADERS)$")
-_PASSWORD = re.compile(r"://[^/@:\s]*:([^/\s]+)@|[?&]password=([^&\s]+)")
-# Installation and user tokens, and the App's JWT.
-_MINTED = re.compile(r"\bgh[opsur]_[\w.-]{16,}|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}")
-_SHORTEST = 6
 
 
 def to_terminal(level: int = logging.INFO, stream: TextIO | None = None, *, as_json: bool = False) -> None:
@@ -41,14 +32,10 @@ def to_terminal(level: int = logging.INFO, stream: TextIO | None = None, *, as_j
 
 
 def _redacted(_logger: object, _level: str, event: EventDict) -> EventDict:
-    """The environment is read each time, since the set-up page adds to it."""
-    from gatecrew.evidence.secrets import REDACTED, redact
+    from gatecrew.evidence.secrets.own import in_environment, scrubbed
 
-    known = [value for name, value in os.environ.items() if _SECRET_NAME.search(name)]
-    for found in _PASSWORD.finditer(" ".join(os.environ.values())):
-        known += [found[1] or found[2], unquote(found[1] or found[2])]
-    known = [value.strip() for value in known if len(value.strip()) >= _SHORTEST]
+    known = in_environment()
     return {
-        name: value if isinstance(value, int | float) else _MINTED.sub(REDACTED, redact(str(value), known))
+        name: value if isinstance(value, int | float) else scrubbed(str(value), known)
         for name, value in event.items()
     }

@@ -1,16 +1,21 @@
 """Counts what a step spends, and stops it at the run's, the day's or the month's cap."""
 
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from gatecrew.pipeline.entries import Spend
 from gatecrew.pipeline.state import State
 from gatecrew.pipeline.steps import wanted
+from gatecrew.pipeline.turns import Speaker, Turn
 from gatecrew.pipeline.usage import Usage
 from gatecrew.pipeline.value import Problem
+from gatecrew.runner.recorder import recording
 from gatecrew.settings.budget import BudgetSettings
 from gatecrew.store.ledgers import Ledgers
 from gatecrew.store.store import Store
+from gatecrew.telemetry import metrics
 
 
 class OverBudget(Problem):
@@ -38,12 +43,19 @@ class LedgerMeter:
             raise OverBudget(spent)
 
     async def record(self, usage: Usage) -> None:
+        metrics.tokens.labels("input").inc(usage.input_tokens - usage.cached_tokens)
+        metrics.tokens.labels("cached").inc(usage.cached_tokens)
+        metrics.tokens.labels("output").inc(usage.output_tokens)
+        metrics.usd.inc(usage.usd)
         parent = (await self.store.ledgers.state(self.run)).started.parent
         if parent:
             await self.store.ledgers.append(parent.root, Spend(step=self.step, usage=usage))
         await self.store.ledgers.append(
             self.run, Spend(step=self.step, usage=usage, shared=parent is not None)
         )
+
+    def transcript(self, speaker: Speaker) -> AbstractAsyncContextManager[Callable[[Turn], None]]:
+        return recording(self.store.transcripts, self.run, self.step, speaker)
 
 
 async def paying_for(state: State, ledgers: Ledgers) -> State:

@@ -32,6 +32,7 @@ class Upkeep:
         now = time.time()
         await retention.forget_deliveries(self.database, now - self.settings.keep_deliveries_days * _DAY)
         await retention.forget_spent_work(self.database)
+        await self.store.transcripts.forget_before(now - self.settings.keep_transcripts_days * _DAY)
 
     async def tidy_disk(self) -> None:
         pass

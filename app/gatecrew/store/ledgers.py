@@ -9,7 +9,7 @@ from types import MappingProxyType
 from typing import TypeVar
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import Connection, delete, func, insert, select
 
 from gatecrew.pipeline.entries import Entry, Failure, Merged, Result, Spawned, Spend, Started, Timed
 from gatecrew.pipeline.fold import apply, fold
@@ -17,7 +17,7 @@ from gatecrew.pipeline.intents import Repository
 from gatecrew.pipeline.state import State
 from gatecrew.pipeline.steps import next_steps, wanted
 from gatecrew.pipeline.usage import Usage
-from gatecrew.store import tables
+from gatecrew.store import figures, tables
 from gatecrew.store.chores import due_now
 from gatecrew.store.database import Database
 from gatecrew.store.runs import DUTIES, Duty, Moved, Run, touch
@@ -122,7 +122,7 @@ class Ledgers:
             spend.day >= day.isoformat()
         )
         usd, tokens = await self._database.read(lambda connection: connection.execute(query).one())
-        return Usage(usd=usd or 0, unpriced_tokens=tokens or 0)
+        return Usage(usd=usd or 0, unpriced_tokens=int(tokens or 0))
 
     def _keep(self, run: str, state: State) -> State:
         self._folded[run] = state
@@ -205,8 +205,7 @@ def _store(
     for tree, pack in code.items():
         connection.execute(delete(tables.packs).filter_by(run=run, tree=tree))
         connection.execute(insert(tables.packs).values(run=run, tree=tree, pack=pack))
-    if isinstance(entry, Spend) and not entry.shared:
-        _count(connection, entry)
+    figures.note(connection, run, entry, state)
     if duties:
         touch(connection, run, duties, **_found_by(state))
         if state.started.parent:
@@ -214,15 +213,4 @@ def _store(
     if isinstance(entry, Merged):
         connection.execute(delete(tables.packs).filter_by(run=run))
         if entry.commit and state.merge == entry:
-            repository = connection.execute(
-                select(tables.runs.c.repository_id).filter_by(id=run)
-            ).scalar_one()
-            due_now(connection, repository, f"merged/{run}")
-
-
-def _count(connection: Connection, entry: Spend) -> None:
-    day, spend = entry.at.date().isoformat(), tables.spend.c
-    usd, tokens = entry.usage.usd, entry.usage.unpriced_tokens
-    more = update(tables.spend).values(usd=spend.usd + usd, unpriced_tokens=spend.unpriced_tokens + tokens)
-    if not connection.execute(more.filter_by(day=day)).rowcount:
-        connection.execute(insert(tables.spend).values(day=day, usd=usd, unpriced_tokens=tokens))
+            due_now(connection, figures.repository_of(connection, run), f"merged/{run}")

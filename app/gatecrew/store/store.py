@@ -10,6 +10,8 @@ from gatecrew.store.ledgers import Ledgers
 from gatecrew.store.memory import Memory
 from gatecrew.store.rollouts import Rollouts
 from gatecrew.store.runs import Moved, Runs
+from gatecrew.store.summaries import Summaries
+from gatecrew.store.transcripts import Transcripts
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,8 @@ class Store:
     rollouts: Rollouts
     chores: Chores
     memory: Memory
+    summaries: Summaries
+    transcripts: Transcripts
 
     @classmethod
     def of(
@@ -34,4 +38,6 @@ class Store:
             Rollouts(database),
             Chores(database, asked),
             Memory(database),
+            Summaries(database),
+            Transcripts(database),
         )

@@ -104,7 +104,9 @@ spend = Table(
     "spend",
     metadata,
     Column("day", Text, primary_key=True),
+    Column("repository_id", BigInteger, primary_key=True, autoincrement=False),
     Column("usd", Double, nullable=False),
+    Column("tokens", BigInteger, nullable=False),
     Column("unpriced_tokens", BigInteger, nullable=False),
 )
 

@@ -1,6 +1,7 @@
 """The first tables."""
 
 import time
+from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
@@ -70,7 +71,9 @@ def upgrade() -> None:
     op.create_table(
         "spend",
         sa.Column("day", sa.Text, primary_key=True),
+        sa.Column("repository_id", sa.BigInteger, primary_key=True, autoincrement=False),
         sa.Column("usd", sa.Double, nullable=False),
+        sa.Column("tokens", sa.BigInteger, nullable=False),
         sa.Column("unpriced_tokens", sa.BigInteger, nullable=False),
     )
     op.create_table(
@@ -120,4 +123,50 @@ def upgrade() -> None:
         "proposals",
         sa.Column("repository_id", sa.BigInteger, primary_key=True, autoincrement=False),
         sa.Column("topic", sa.Text, primary_key=True),
+    )
+    _figures_and_transcripts()
+
+
+def _columns(kind: type[sa.types.TypeEngine[Any]], names: str, key: bool = False) -> list[sa.Column[Any]]:
+    return [
+        sa.Column(name, kind, nullable=False, primary_key=key, autoincrement=False) for name in names.split()
+    ]
+
+
+def _figures_and_transcripts() -> None:
+    op.create_table(
+        "summaries",
+        sa.Column("run", sa.Text, sa.ForeignKey("runs.id"), primary_key=True),
+        sa.Column("started_at", sa.Double, nullable=False, index=True),
+        *_columns(sa.BigInteger, "repository_id"),
+        *_columns(sa.Integer, "position number rounds"),
+        *_columns(sa.Double, "moved_at worked"),
+        *_columns(sa.Boolean, "own_pull"),
+        *_columns(sa.Text, "status title workflow standing spent"),
+        sa.Index("summaries_by_status", "status", "repository_id"),
+        sa.Index("summaries_by_repository", "repository_id", "started_at"),
+    )
+    op.create_table(
+        "efforts",
+        *_columns(sa.Text, "day", key=True),
+        *_columns(sa.BigInteger, "repository_id", key=True),
+        *_columns(sa.Text, "role model tool", key=True),
+        *_columns(sa.BigInteger, "times failures compactions input_tokens cached_tokens output_tokens"),
+        *_columns(sa.Double, "seconds usd"),
+    )
+    op.create_table(
+        "transcripts",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("run", sa.Text, sa.ForeignKey("runs.id"), nullable=False, index=True),
+        *_columns(sa.Text, "step role task model"),
+        *_columns(sa.Double, "started_at"),
+        *_columns(sa.Integer, "parts requests calls"),
+        *_columns(sa.Boolean, "ended forgotten"),
+        sa.Index("transcripts_by_age", "forgotten", "started_at"),
+    )
+    op.create_table(
+        "transcript_parts",
+        sa.Column("transcript", sa.Text, sa.ForeignKey("transcripts.id"), primary_key=True),
+        *_columns(sa.Integer, "part", key=True),
+        *_columns(sa.LargeBinary, "turns"),
     )
