@@ -12,6 +12,7 @@ from gatecrew.cli.dotenv import load_own_dotenv
 from gatecrew.render.defuse import one_line
 from gatecrew.service.checkup import machine
 from gatecrew.service.checkup.app import app
+from gatecrew.service.checkup.database import database
 from gatecrew.service.checkup.diagnosis import Diagnosis, guarded
 from gatecrew.service.checkup.live import rehearse
 
@@ -44,7 +45,13 @@ async def _examine(live: str | None, report: Callable[[Diagnosis], None]) -> Non
     if live is not None:
         await rehearse(live.strip(), report)
         return
-    parts = {"App": app, "model": machine.models, "sandbox": machine.sandbox, "disk": machine.disk}
+    parts = {
+        "App": app,
+        "model": machine.models,
+        "sandbox": machine.sandbox,
+        "disk": machine.disk,
+        "database": database,
+    }
     for subject, examine in parts.items():
         async for found in guarded(subject, examine()):
             report(found)

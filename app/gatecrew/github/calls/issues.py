@@ -72,6 +72,9 @@ class IssueCalls(Scope):
             Comment, self._write("PATCH", f"/issues/comments/{id}", {"body": body})
         )
 
+    async def delete_comment(self, id: int) -> None:
+        await self._session.send(self._write("DELETE", f"/issues/comments/{id}", tolerated=(404,)))
+
     async def react(self, source: Source, content: str) -> bool:
         """False for a review, which takes no reaction through the REST API."""
         if source.kind == "review":

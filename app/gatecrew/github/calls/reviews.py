@@ -82,9 +82,6 @@ class ReviewCalls(Scope):
     async def delete_review_comment(self, id: int) -> None:
         await self._session.send(self._write("DELETE", f"/pulls/comments/{id}", tolerated=(404,)))
 
-    async def delete_comment(self, id: int) -> None:
-        await self._session.send(self._write("DELETE", f"/issues/comments/{id}", tolerated=(404,)))
-
 
 def _inline(comment: Inline) -> Json:
     fields = {"path": comment.path, "body": comment.body, "line": comment.line, "side": "RIGHT"}

@@ -7,9 +7,9 @@ from datetime import datetime
 from typing import TypeVar
 from uuid import uuid4
 
-from gatecrew.github import marked, signing
+from gatecrew.github import bots, marked, signing
 from gatecrew.github.client import GitHubApp
-from gatecrew.github.models import Inline, Pull
+from gatecrew.github.models import Inline, Pull, Thread
 from gatecrew.github.place import Place
 from gatecrew.pipeline.evidence import Mark
 from gatecrew.pipeline.intents import Repository, Source
@@ -22,6 +22,7 @@ from gatecrew.settings.repository import PATH
 T = TypeVar("T")
 _TITLE = "A test by gatecrew doctor"
 _BODY = marked.marked(NAME, "`gatecrew doctor --live` made this, and closes it when it ends.")
+_REPEAT = "A review to take back."
 _FILE = f"{NAME}.txt"
 _REPLIES = 20  # with the first comment, one more than a thread's first page holds
 _LOOKS = 6
@@ -62,6 +63,7 @@ class Rehearsal:
             "signed commits": self._signing,
             "pull requests": self._pulls,
             "reviews": self._reviews,
+            "repeated reviews": self._retracting,
             "checks": self._checks,
             "deployments": self._deployments,
             "teams": self._teams,
@@ -95,7 +97,9 @@ class Rehearsal:
             await _shown("a new issue", read, lambda all: child.id in [each.id for each in all])
         await api.add_sub_issue(parent.number, child.id)
         await _shown("a sub-issue", lambda: api.sub_issues(parent.number), bool)
-        return "It opens, edits, lists and nests them."
+        await api.update_issue(child.number, state="closed")
+        await _shown("an issue as closed", lambda: api.issue(child.number), lambda it: it.state == "closed")
+        return "It opens, edits, lists, nests and closes them."
 
     async def _comments(self) -> str:
         api, number = self.place.api, _needed(self._issue, "an issue")
@@ -104,7 +108,13 @@ class Rehearsal:
         await _shown("an edit", lambda: api.comment(comment.id), lambda it: it.body.endswith("é"))
         await _shown("the App's own comment", lambda: marked.find(api, self.place.login, number, NAME), bool)
         await api.react(Source(kind="comment", id=comment.id, at=comment.created_at), "+1")
-        return "It writes one, edits it, finds it again and reacts to it."
+        await api.delete_comment(comment.id)
+        await _shown(
+            "a comment as deleted",
+            lambda: api.comments(number),
+            lambda all: comment.id not in [each.id for each in all],
+        )
+        return "It writes one, edits it, finds it again, reacts to it and deletes it."
 
     async def _labels(self) -> str:
         api, number = self.place.api, _needed(self._issue, "an issue")
@@ -131,7 +141,8 @@ class Rehearsal:
             await site.mirror.push(await site.remote(), new, branch, expected)
         await _shown("a push", lambda: site.fetch(head), commit.__eq__)
         self._head = commit
-        return "It fetches, makes a branch, and pushes onto the head that it expects."
+        await _shown("who pushed", lambda: bots.pushers(self.place, head, commit), {self.place.login}.__eq__)
+        return "It fetches, makes a branch, pushes onto the head that it expects, and reads who pushed."
 
     async def _signing(self) -> str:
         site = self.place.site
@@ -174,6 +185,25 @@ class Rehearsal:
         # It looks through every kind of post for a picture that is in none.
         await api.pictures(number, [f"{self.place.url.rsplit('/', 2)[0]}/user-attachments/assets/{uuid4()}"])
         return "It comments on a diff, replies, reads a long thread and resolves it."
+
+    async def _retracting(self) -> str:
+        api, number = self.place.api, _needed(self._pull, "a pull request").number
+        review = await api.create_review(
+            number, self._head, _BODY, [Inline(path=_FILE, line=1, body=_REPEAT)]
+        )
+
+        async def repeats() -> list[Thread]:
+            return [each for each in await api.threads(number) if each.comments[0].body == _REPEAT]
+
+        await _shown("a thread", repeats, bool)
+        await api.empty_review(number, review.id, _REPEAT)
+        await _shown("a review's comment as deleted", repeats, lambda all: not all)
+        await _shown(
+            "a review as rewritten",
+            lambda: api.reviews(number),
+            lambda all: (review.id, _REPEAT) in [(each.id, each.body) for each in all],
+        )
+        return "It empties one, as it does when a stalled worker has posted it twice."
 
     async def _checks(self) -> str:
         api, commit = self.place.api, _needed(self._head, "a branch")
