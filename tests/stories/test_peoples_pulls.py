@@ -77,6 +77,30 @@ def test_a_listed_bot_gets_evidence_alone_until_a_person_adds_to_its_branch(stor
     approve_and_merge(story)
 
 
+@pytest.mark.slow
+def test_a_person_who_commits_under_a_listed_bots_name_is_reviewed(story):
+    story.create()
+    pull = story.propose(CODE_ONLY, story.repo.person("dependabot[bot]", "write"))
+    assert "listed bot" in story.until("success").title
+
+    story.repo.person("member", "write").push(pull, DOCS, name="dependabot[bot]")
+
+    assert "listed bot" not in story.until("success").title
+    assert len(story.crew.of("review")) == 4
+
+
+@pytest.mark.slow
+def test_a_listed_bot_is_reviewed_where_github_will_not_say_who_pushed(own_story):
+    story = own_story()
+    story.create()
+    story.github.fail("GET", "/activity", 404, times=1000)
+
+    story.propose(CODE_ONLY, story.repo.person("dependabot[bot]", "write"))
+
+    assert "listed bot" not in story.until("success").title
+    assert len(story.crew.of("review")) == 4
+
+
 def test_any_other_bot_waits(story):
     story.create()
     story.propose(DOCS, story.repo.person("helpful[bot]", "write"))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from gatecrew.evidence.paths import matches
+from gatecrew.github.bots import is_its_authors_alone
 from gatecrew.github.errors import GitHubError, Gone, is_passing, is_refusal
 from gatecrew.github.models import Pull
 from gatecrew.github.place import Place
@@ -20,7 +21,6 @@ from gatecrew.settings.repository import Review
 from gatecrew.stages.measure import broken_settings
 from gatecrew.store.ledgers import Ledgers
 from gatecrew.store.runs import Runs
-from gatecrew.workspace.merging import authors
 
 _NOTED = {"tests": "unproven", "expectations": "needs_decision"}
 _LINKED = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +#(\d{1,9})\b", re.IGNORECASE)
@@ -41,8 +41,7 @@ async def terms_of(place: Place, pull: Pull, commit: str, code: Code) -> Terms:
     terms = Terms(tolerated=tolerated, waits=await _waits(place, pull, bot=bot))
     if await broken_settings(place.site.mirror, code, await place.site.defaults()):
         return terms
-    # GitHub is the committer of what a bot commits through its API.
-    if bot and await authors(place.site.mirror, code.base, commit) - {"GitHub"} == {pull.author}:
+    if bot and await is_its_authors_alone(place, pull, code.base, commit):
         terms = terms.model_copy(
             update={
                 "checks": (EVIDENCE,),

@@ -1,4 +1,6 @@
-"""Commits that GitHub makes, and so signs."""
+"""Commits that GitHub makes, and so signs, and its record of who pushed."""
+
+from urllib.parse import urlencode
 
 from pydantic import AliasPath, Field
 
@@ -13,8 +15,19 @@ class Made(Reply):
     reason: str = Field(default="unsigned", validation_alias=AliasPath("verification", "reason"))
 
 
+class Push(Reply):
+    after: str
+    activity_type: str
+    by: str = Field(default="", validation_alias=AliasPath("actor", "login"))
+
+
 class CommitCalls(Scope):
     async def create_commit(self, like: Commit) -> Made:
         """GitHub must have its tree and parents. It signs only if no author or committer is named."""
         fields = {"message": like.message, "tree": like.tree, "parents": list(like.parents)}
         return await self._session.fetch(Made, self._write("POST", "/git/commits", fields))
+
+    async def pushes(self, branch: str) -> list[Push]:
+        """The last hundred, newest first. Unlike a commit's author, GitHub vouches for who made each."""
+        query = urlencode({"ref": f"refs/heads/{branch}", "per_page": 100})
+        return await self._session.fetch(list[Push], self._get(f"/activity?{query}"))

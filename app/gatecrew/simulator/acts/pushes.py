@@ -12,11 +12,20 @@ from gatecrew.simulator.state import Pull, Repo, ReviewComment
 
 class Pusher(Actor):
     def push(
-        self, to: str | Pull, files: Files, message: str = "Change some files", *, start: str | None = None
+        self,
+        to: str | Pull,
+        files: Files,
+        message: str = "Change some files",
+        *,
+        start: str | None = None,
+        name: str = "",
     ) -> str:
-        """One commit, whose SHA it gives. A new branch grows from `start`, or from the default branch."""
+        """One commit, whose SHA it gives. A new branch grows from `start`, or from the default branch.
+
+        `name` is its author's and committer's, where that is not this person's.
+        """
         with self._writing(to) as (repo, branch):
-            return self._commit(repo, branch, files, message, start)
+            return self._commit(repo, branch, files, message, start, name)
 
     def push_to_fork(
         self, branch: str, files: Files, message: str = "Change some files", *, start: str | None = None
@@ -56,9 +65,11 @@ class Pusher(Actor):
         with self._as("write", to if isinstance(to, Pull) and to.from_fork else None):
             yield (to.head_repo, to.head) if isinstance(to, Pull) else (self.repo, to)
 
-    def _commit(self, repo: Repo, branch: str, files: Files, message: str, start: str | None) -> str:
+    def _commit(
+        self, repo: Repo, branch: str, files: Files, message: str, start: str | None, name: str = ""
+    ) -> str:
         origin = self.repo
         parent = repo.tip(branch) or (origin.sha(start) if start else origin.tip(origin.default_branch))
-        sha = repo.git.commit_files(parent, files, message, self.login, repo.world.clock.now())
+        sha = repo.git.commit_files(parent, files, message, name or self.login, repo.world.clock.now())
         refs.push(repo, self.account, branch, sha)
         return sha

@@ -7,6 +7,7 @@ from gatecrew.simulator.refusal import Refused
 from gatecrew.simulator.rules import checks, pulls, signatures
 from gatecrew.simulator.shapes import commits
 from gatecrew.simulator.state import Account, Repo
+from gatecrew.simulator.state.repos import Activity
 
 THROUGH_THE_QUEUE = "Changes must be made through the merge queue"
 
@@ -88,6 +89,8 @@ def announce(repo: Repo, pusher: Account) -> bool:
         if not ref.startswith(("refs/heads/", "refs/tags/")):
             continue
         old, new = before.get(ref, NO_COMMIT), after.get(ref, NO_COMMIT)
+        move = Activity(repo.world.next_id(), ref, old, new, pusher, repo.world.clock.now())
+        repo.activity = [*repo.activity, move]
         known = before.values() if old == NO_COMMIT else [old]
         added = [] if new == NO_COMMIT else repo.git.log(new, "--not", *known)
         repo.world.emit("push", None, repo, pusher, **commits.push(repo, pusher, ref, old, new, added))

@@ -18,6 +18,18 @@ if TYPE_CHECKING:
     from gatecrew.simulator.world import World
 
 
+@dataclass(frozen=True)
+class Activity:
+    """One move of a ref, and who made it."""
+
+    id: int
+    ref: str
+    before: str
+    after: str
+    actor: Account
+    at: float
+
+
 @dataclass(eq=False, kw_only=True, repr=False)
 class Repo:
     world: World
@@ -30,6 +42,8 @@ class Repo:
     drafts: bool
     created_at: float
     refs: Mapping[str, str] = field(default_factory=dict)
+    activity: list[Activity] = field(default_factory=list)
+    """Oldest first."""
     roles: dict[str, Role | None] = field(default_factory=dict)
     members: set[str] = field(default_factory=set)
     protections: dict[str, Protection] = field(default_factory=dict)
