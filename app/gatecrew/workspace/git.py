@@ -63,6 +63,7 @@ class Remote:
     def program(self, name: str) -> list[str]:
         """The far end of a local transfer runs here too, and would run that checkout's hooks."""
         quiet = f"-c core.hooksPath={os.devnull} -c core.fsmonitor=false -c receive.autogc=false"
+        quiet += " -c receive.denyCurrentBranch=refuse"  # its own setting may let a push change its files
         return [f"--{name}=git {quiet} -c 'safe.directory=*' {name}"] if self.local else []
 
 
