@@ -5,6 +5,7 @@ from gatecrew.github.place import Place
 from gatecrew.pipeline import export
 from gatecrew.pipeline.entries import Started
 from gatecrew.pipeline.intents import Command, Task
+from gatecrew.pipeline.labelling import named_in
 from gatecrew.pipeline.names import BRANCH_PREFIX
 from gatecrew.runner import starting
 from gatecrew.service import labels
@@ -29,7 +30,7 @@ async def take_up(desk: Desk, command: Command, reply: Reply) -> bool:
     if issue.state != "open" or await desk.run(number):
         return False
     footing = await starting.Footing.of(place.site)
-    workflow = footing.library.named(labels.named_in(triggers) or DEFAULT)
+    workflow = footing.library.named(named_in(triggers) or DEFAULT)
     if workflow.delivers != "pull":
         workflow = footing.library.named(DEFAULT)
     base_branch = pull.base_ref if pull else place.site.default_branch

@@ -10,6 +10,7 @@ from gatecrew.pipeline import names
 from gatecrew.pipeline.entries import Cancelled, Flagged, Started
 from gatecrew.pipeline.fold import still_choosing
 from gatecrew.pipeline.intents import Command, Start, Task, Unlabelled
+from gatecrew.pipeline.labelling import flags_of, named_in
 from gatecrew.pipeline.state import State
 from gatecrew.pipeline.workflows import CHOOSING, Workflow
 from gatecrew.render import text
@@ -117,11 +118,6 @@ async def triggers(desk: Desk, number: int) -> list[str]:
     return [label.casefold() for label in issue.labels if names.is_trigger(label) and issue.state == "open"]
 
 
-def named_in(labels: Sequence[str], but: Sequence[str] = ()) -> str:
-    named = (label.partition(":")[2].strip() for label in labels if label != names.PLAN_LABEL)
-    return min((name for name in named if name and name not in but), default="")
-
-
 async def begin(desk: Desk, wish: Wish, reply: Reply | None = None, workflow: Workflow | None = None) -> None:
     place = await desk.place()
     footing = await starting.Footing.of(place.site)
@@ -130,11 +126,7 @@ async def begin(desk: Desk, wish: Wish, reply: Reply | None = None, workflow: Wo
     named = wish.named or named_in(
         wish.labels, [each.workflow.name for each in earlier if not (each.live or each.over)]
     )
-    known = {
-        "run.plan": names.PLAN_LABEL in wish.labels,
-        "run.outsider": not await desk.may_write(wish.task.author),
-        CHOOSING: not (named or workflow),
-    }
+    outsider = not await desk.may_write(wish.task.author)
     started = Started(
         task=wish.task,
         workflow=workflow or footing.library.named(named or DEFAULT),
@@ -144,7 +136,7 @@ async def begin(desk: Desk, wish: Wish, reply: Reply | None = None, workflow: Wo
             place.site, footing, wish.number, wish.task.title, desk.runs, place.id
         ),
         code=footing.code,
-        flags=tuple(flag for flag, holds in known.items() if holds),
+        flags=flags_of(wish.labels, outsider=outsider, chosen=bool(named or workflow)),
         note=wish.note,
         export=footing.export,
         asked_at=wish.at,
