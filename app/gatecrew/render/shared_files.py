@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
+from functools import cache
+from importlib.resources import files as package_files
 
 from gatecrew.pipeline.findings import LENSES
 from gatecrew.pipeline.rollouts import Rollout
@@ -12,12 +14,25 @@ from gatecrew.render import text
 from gatecrew.render.markdown import fill
 
 FOLDER = ".github/shared"
-BOARD, CONTEXT, DECISIONS = (
-    f"{FOLDER}/{name}.md" for name in ("project_state", "project_context", "architecture_log")
+BOARD, CONTEXT, DECISIONS, STANDARDS = (
+    f"{FOLDER}/{name}.md" for name in ("project_state", "project_context", "architecture_log", "standards")
 )
 GUIDE = "docs/deployment_guide.md"
 FILES = (BOARD, CONTEXT, DECISIONS, GUIDE)
 _DELIVERED = "Delivered"
+
+
+@cache
+def blanks() -> Mapping[str, str]:
+    """The forms that `gatecrew init` writes, by path."""
+    forms = package_files("gatecrew") / "templates" / "shared"
+    paths = (CONTEXT, BOARD, STANDARDS, DECISIONS)
+    return {path: (forms / path.rpartition("/")[2]).read_text(encoding="utf-8") for path in paths}
+
+
+def is_blank(path: str, page: str) -> bool:
+    """A form that nobody has written in counts as no file."""
+    return path in blanks() and page.split() == blanks()[path].split()
 
 
 def refreshed(

@@ -15,6 +15,7 @@ from gatecrew.pipeline.state import State
 from gatecrew.pipeline.terms import EVIDENCE
 from gatecrew.render.iterations import table
 from gatecrew.render.markdown import fill
+from gatecrew.render.shared_files import is_blank
 from gatecrew.stages.job import Job
 from gatecrew.stages.reading import Reading, TooLarge, read_change
 
@@ -87,7 +88,9 @@ def named_few(paths: Sequence[str]) -> list[str]:
 
 async def _context(job: Job) -> dict[str, str]:
     shared = [path for folder in CONTEXT_FOLDERS for path in await job.mirror.files(job.trusted, folder)]
-    return await _texts(job, job.trusted, [*CONTEXT, *[path for path in shared if path.endswith(".md")][:30]])
+    pages = [*CONTEXT, *[path for path in shared if path.endswith(".md")][:30]]
+    texts = await _texts(job, job.trusted, pages)
+    return {path: text for path, text in texts.items() if not is_blank(path, text)}
 
 
 async def _texts(job: Job, tree: str, paths: Sequence[str]) -> dict[str, str]:

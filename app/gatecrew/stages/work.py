@@ -1,8 +1,9 @@
 """What an agent changed, held to its stage's permissions."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
+from gatecrew.render.shared_files import blanks, is_blank
 from gatecrew.stages.job import Job
 from gatecrew.stages.permissions import Permissions, Ruling
 from gatecrew.workspace.worktree import WorkTree
@@ -24,9 +25,15 @@ async def permissions_of(job: Job) -> Permissions:
         held=state.held,
         record=state.started.export.folder,
         frozen=state.goal.files if state.goal else (),
-        kept=await job.mirror.entries(state.code.base) if stage.adds_only else (),
+        kept=await _written_in(job, state.code.base) if stage.adds_only else (),
         conflicts=job.merge.conflicts if job.merge else (),
     )
+
+
+async def _written_in(job: Job, tree: str) -> Collection[str]:
+    forms = await job.mirror.read_many(tree, list(blanks()))
+    blank = {path for path, data in forms.items() if is_blank(path, data.decode(errors="replace"))}
+    return (await job.mirror.entries(tree)).keys() - blank
 
 
 async def work_in(job: Job, worktree: WorkTree) -> Work:

@@ -1,0 +1,1 @@
+"""The files that `gatecrew init` puts in a checkout."""

@@ -1,0 +1,90 @@
+"""Roles, skills and workflows as files for an IDE's model to follow, where no host is running."""
+
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from gatecrew.agents import skills
+from gatecrew.agents.catalog import FOLDER, Role
+from gatecrew.agents.permissions import Layers
+from gatecrew.pipeline.gates import GATES
+from gatecrew.pipeline.value import Problem
+from gatecrew.pipeline.workflows import Stage, Workflow
+from gatecrew.stages.briefing import FILE_BYTES
+from gatecrew.stages.library import Library
+from gatecrew.workspace import paths
+
+# VS Code and Cursor read Claude Code's folders too, so one set serves all three.
+AGENTS, SKILL = ".claude/agents", ".claude/skills/gatecrew"
+_IDE_TOOLS = {
+    "read": "Read",
+    "search": "Grep",
+    "list": "Glob",
+    "edit": "Edit",
+    "write": "Write",
+    "run": "Bash",
+}
+
+
+def agent_files(top: Path, listed: Sequence[str]) -> dict[str, str]:
+    """`listed` is the checkout's files. Its own roles count, and only the skills that apply to it."""
+    library = Library.of(_read(top, [path for path in listed if path.startswith(f"{FOLDER}/")]))
+    catalog, ground = library.catalog, skills.ground(listed, _read(top, skills.telling_paths(listed)))
+    templates = Environment(
+        loader=PackageLoader("gatecrew", "prompts/ide"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["quoted"] = json.dumps
+    templates.globals.update(folder=SKILL, agents=AGENTS, catalog=catalog, gates=GATES)
+
+    def page(template: str, **values: object) -> str:
+        return templates.get_template(f"{template}.md").render(values).strip() + "\n"
+
+    workflows = [each for name in library.startable if _needs_no_host(each := library.workflow(name))]
+    files = {f"{SKILL}/SKILL.md": page("skill", workflows=workflows)}
+    for workflow in workflows:
+        stages = _stages(workflow)
+        files[f"{SKILL}/workflows/{workflow.name}.md"] = page("workflow", workflow=workflow, stages=stages)
+    if doctrine := skills.doctrine(ground):
+        files[f"{SKILL}/doctrine.md"] = page("doctrine", doctrine=doctrine)
+    for role in catalog.roles.values():
+        offered = skills.offered(catalog.skills, role.name, ground)
+        files |= {f"{SKILL}/skills/{skill.name}.md": f"{skill.text}\n" for skill in offered}
+        files[f"{AGENTS}/gatecrew-{role.name}.md"] = page(
+            "role", role=role, skills=offered, tools=_tools(role), doctrine=doctrine
+        )
+    return files
+
+
+def _read(top: Path, wanted: Sequence[str]) -> Mapping[str, bytes]:
+    files = {}
+    for path in wanted:
+        with suppress(OSError, Problem):
+            files[path] = paths.read(top, path, FILE_BYTES)
+    return files
+
+
+def _tools(role: Role) -> list[str]:
+    return [theirs for ours, theirs in _IDE_TOOLS.items() if not Layers(role.tools).refusing(ours)] or [
+        "Read"
+    ]
+
+
+def _needs_no_host(workflow: Workflow) -> bool:
+    hosted = any(stage.spawn or stage.measure == "metric" for stage in workflow.stages)
+    return workflow.delivers == "pull" and not hosted
+
+
+def _stages(workflow: Workflow) -> list[Stage]:
+    """Less what only a host does, and what happens only after that."""
+    kept: dict[str, Stage] = {}
+    for stage in workflow.stages:
+        when = tuple(flag for flag in stage.when if flag == "run.plan" or flag.rpartition(".")[0] in kept)
+        if not stage.effect and stage.measure in (None, "change", "red") and (when or not stage.when):
+            kept[stage.name] = stage.model_copy(update={"when": when})
+    return list(kept.values())
