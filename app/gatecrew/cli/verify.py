@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -34,11 +35,13 @@ def verify(
     json
         Print the evidence as JSON.
     quick
-        Leave out coverage, scans that cannot block, and mutation that the verdict does not need.
+        Leave out coverage, mutation and scans where the verdict does not need them. The scan for secrets
+        still runs, and so does each scan that the settings name under `blocking`.
     no_sandbox
         Run the repository's code straight on this machine.
     """
     gc.set_threshold(200_000)  # collecting during the imports would cost a tenth of a short run
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # or it reads every installed package's list
     from gatecrew.pipeline.evidence import Evidence
     from gatecrew.pipeline.value import Problem
 

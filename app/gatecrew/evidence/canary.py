@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 from gatecrew.evidence.change import Split
@@ -54,11 +55,20 @@ class Canary:
     outcome: Outcome | None = None
     """Of the new code and tests, with every test that the change left as it was made to fail."""
     sabotaged: frozenset[tuple[str, str]] = frozenset()
+    tree: str = ""
+    """The files for that run. Empty if no test could be made to fail."""
 
-    async def flown(self) -> Self:
+    async def readied(self) -> Self:
         change = self.split.change
         files = await change.mirror.read_many(change.tree, await self._files())
-        return await self._run(change.tree, files, self.split.old_files)
+        return await self._laid_over(change.tree, files, self.split.old_files)
+
+    async def flown(self) -> Self:
+        if not self.tree:
+            return replace(self, outcome=None)
+        async with self.suite.ready(self.tree) as worktree:
+            limit = self.suite.limit(self.baseline)
+            return replace(self, outcome=await self.suite.run_in(worktree, limit, self.only, terse=True))
 
     async def silenced(self) -> list[Result]:
         """The tests that pass though they should not. One that did so before the change is not its doing."""
@@ -67,18 +77,32 @@ class Canary:
         change = self.split.change
         files = await change.mirror.read_many(change.base, {file for file, _ in self.sabotaged})
         only = tuple(path for path in self.only if path in files)
-        before = (await replace(self, only=only)._run(change.base, files, {})).outcome
+        on_old_code = await replace(self, only=only)._laid_over(change.base, files, {})
+        before = (await on_old_code.flown()).outcome
         failed = {result.test for result in before.failed if not result.unreached} if before else set()
         return [test for test in suspects if test.id in failed]
 
+    def bears_out(self, other: Outcome) -> bool:
+        """Whether the tests that passed in `other` ran here too, and passed unless they were made to fail."""
+        return self.outcome is not None and all(
+            test.id in self.outcome.tests and (self._is_sabotaged(test) or self.outcome.passes(test))
+            for test in other.tests.values()
+            if test.status == "passed" and (not self.only or test.file in ("", *self.only))
+        )
+
     def _passing(self) -> list[Result]:
-        names = {name for _, name in self.sabotaged}
         return [
             test
             for test in (self.outcome.tests.values() if self.outcome else ())
-            if test.status == "passed" and self.baseline.passes(test)
-            if ((test.file, test.name) in self.sabotaged if test.file else test.name in names)
+            if test.status == "passed" and self.baseline.passes(test) and self._is_sabotaged(test)
         ]
+
+    def _is_sabotaged(self, test: Result) -> bool:
+        return (test.file, test.name) in self.sabotaged if test.file else test.name in self._names
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return {name for _, name in self.sabotaged}
 
     async def _files(self) -> list[str]:
         change = self.split.change
@@ -88,14 +112,10 @@ class Canary:
         own = filter(self.suite.project.holds, known)
         return sorted(own, key=lambda path: (path not in self.split.tests, path))[:_MOST_FILES]
 
-    async def _run(self, tree: str, files: Mapping[str, bytes], old: Mapping[str, Written]) -> Self:
+    async def _laid_over(self, tree: str, files: Mapping[str, bytes], old: Mapping[str, Written]) -> Self:
         edited, sabotaged = await asyncio.to_thread(self._sabotage, files, old)
-        if not edited:
-            return replace(self, outcome=None)
-        async with self.suite.ready(await self.split.change.mirror.with_files(tree, edited)) as worktree:
-            limit = self.suite.limit(self.baseline)
-            outcome = await self.suite.run_in(worktree, limit, self.only, terse=True)
-        return replace(self, outcome=outcome, sabotaged=sabotaged)
+        made = await self.split.change.mirror.with_files(tree, edited) if edited else ""
+        return replace(self, tree=made, sabotaged=sabotaged)
 
     def _sabotage(
         self, files: Mapping[str, bytes], old: Mapping[str, Written]

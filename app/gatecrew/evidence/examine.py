@@ -8,6 +8,7 @@ from gatecrew.evidence.change import Change, split
 from gatecrew.evidence.outcome import Outcome
 from gatecrew.evidence.parts import joined, not_run
 from gatecrew.evidence.proof import Manner, Proof
+from gatecrew.evidence.shortcuts import lightened
 from gatecrew.evidence.suite import SetUpFailed, Suite, fault_of
 from gatecrew.pipeline.evidence import Evidence, EvidenceVerdict, Expectation, Failure
 
@@ -95,6 +96,7 @@ async def _proof(
         return Evidence(verdict="error", headline=advice(suite, NO_COMMAND))
     parts = await split(change, suite.project, baseline)
     try:
+        suite = await lightened(suite, parts, baseline, old_files, quick=manner.quick)
         return await Proof(suite, parts, baseline, manner, new_files, old_files).evidence()
     except SetUpFailed as failure:
         return _ended("failed", f"With the change, {failure}.", "set-up", failure.output)

@@ -66,6 +66,8 @@ class Outcome:
     finished: bool = True
     output: str = ""
     seconds: float = 0.0
+    idle_coverage: bool = False
+    """The command measured coverage, with no threshold that could fail it."""
 
     @property
     def itemized(self) -> bool:

@@ -31,7 +31,8 @@ _TEST_SETTINGS = re.compile(
         conftest\.py | \.?pytest\.(?:ini|toml) | tox\.(?:ini|toml) | noxfile\.py | \.coveragerc
       | run[_-]?tests?(?:\.\w+)? | (?:site|user)customize\.py | [^/]*\.pth
       | (?:jest|vitest|ava|karma|playwright|cypress)\.(?:config|conf|setup|workspace)\.[^/]+ | setupTests\.\w+
-      | \.mocharc[^/]* | mocha\.opts | \.taprc | \.nycrc[^/]* | \.c8rc[^/]* | \.rspec | nextest\.toml
+      | \.mocharc[^/]* | mocha\.opts | \.taprc | \.nycrc[^/]* | nyc\.config\.\w+ | \.c8rc[^/]*
+      | \.rspec | nextest\.toml
     )$
     | ^(?:src/)?(?:pytest|unittest)(?:\.py|/__main__\.py)$""",
     re.VERBOSE,

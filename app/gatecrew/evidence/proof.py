@@ -50,6 +50,9 @@ class Proof:
         about = findings.about(self.suite.project, self.baseline, green)
         if failure := await asyncio.to_thread(findings.failure, green, self.baseline, self.split):
             return joined([about, failure])
+        # Starting again would forget a test that failed once.
+        if self._may_pass and not (self.suite.coverage or green.flaky or canary.bears_out(green.outcome)):
+            return await replace(self, suite=self.suite.measuring(coverage=True)).evidence()
         subject = strength.Subject(self.suite, self.split, green.outcome, self.new_files)
         changed = await self._rewritten(old_form, green)
         changed += await asyncio.to_thread(expectations.given_up, self.baseline, green.outcome, self.split)
@@ -72,6 +75,10 @@ class Proof:
         return self.suite.limit(self.baseline)
 
     @property
+    def _may_pass(self) -> bool:
+        return bool(self.split.tests or self.manner.refactoring)
+
+    @property
     def _can_pick(self) -> bool:
         return self.split.only_test_modules and any(result.file for result in self.baseline.results.values())
 
@@ -85,15 +92,16 @@ class Proof:
         return tuple(split.new_files) if share < _WORTH_PICKING else ()
 
     async def _runs(self) -> tuple[Outcome, Outcome, tuple[Outcome, bool], Canary]:
+        readied = await self._canary()
         # Near the time limit, they would slow each other past it.
         if not self.suite.runs_side_by_side or 4 * self.baseline.seconds > self._limit:
-            return await self._new(), await self._old_form(), await self._old_code(), await self._canary()
+            return await self._new(), await self._old_form(), await self._old_code(), await readied.flown()
         try:
             async with asyncio.TaskGroup() as group:
+                canary = group.create_task(readied.flown())  # first, since it may be the longest
                 new = group.create_task(self._new())
                 old_form = group.create_task(self._old_form())
                 old_code = group.create_task(self._old_code())
-                canary = group.create_task(self._canary())
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
         return new.result(), old_form.result(), old_code.result(), canary.result()
@@ -124,9 +132,9 @@ class Proof:
     async def _canary(self) -> Canary:
         picks = self.manner.quick and self._can_pick
         few = beside_one_other(self.split.new_files, self.baseline) if picks else ()
-        canary = Canary(self.suite, self.split, self.baseline, self.new_files or few)
-        may_pass = self.split.tests or self.manner.refactoring
-        return await canary.flown() if may_pass and self.baseline.itemized else canary
+        # Always with the command's coverage, as in the project's CI: a patch or a fault may act only there.
+        canary = Canary(self.suite.measuring(coverage=True), self.split, self.baseline, self.new_files or few)
+        return await canary.readied() if self._may_pass and self.baseline.itemized else canary
 
     async def _few_on_new(self, old_code: Outcome, canary: Canary) -> Outcome:
         """A test may fail for want of the other files. The canary often shows already that it does not."""

@@ -131,7 +131,9 @@ class Attempt:
         if not readings:
             results = [Result(WHOLE_COMMAND, "passed" if ran.ok else "failed", message=output)]
         finished = not ran.stopped and all(reading.finished for reading in readings)
-        return Outcome(merge(results), ran.status, ran.stopped, finished, output, ran.seconds)
+        marks = {posixpath.basename(path) for path in self._tree.scratch_files(f"{self._name}/coverage.*")}
+        idle = marks == {"coverage.idle"}
+        return Outcome(merge(results), ran.status, ran.stopped, finished, output, ran.seconds, idle)
 
     def _written(self) -> Iterator[Reading | None]:
         for pattern, parse in _WRITTEN.items():

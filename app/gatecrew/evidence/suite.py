@@ -1,27 +1,24 @@
 """One project's tests, run on any tree. Each run starts from clean files, so none can leave a trap."""
 
 import asyncio
-import hashlib
-import json
+import copy
 import re
-import uuid
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, nullcontext, suppress
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import replace
-from functools import cache
-from pathlib import Path
 
-from gatecrew.evidence import runners, services
-from gatecrew.evidence.outcome import Outcome, Result, cut, how_stopped
+from gatecrew.evidence import compiled, runners, services
+from gatecrew.evidence.baselines import Kept
+from gatecrew.evidence.outcome import Outcome, cut, how_stopped
 from gatecrew.evidence.paths import is_code
 from gatecrew.evidence.projects import Project, added_needs
 from gatecrew.settings.repository import Timeouts
+from gatecrew.workspace.disk import in_thread
 from gatecrew.workspace.sandbox import Ran
 from gatecrew.workspace.site import Workspace
 from gatecrew.workspace.worktree import SetUp, WorkTree
 
 _FIRST_LIMIT = 1800
-_BASELINES_KEPT = 200
 _MOST_RUINED = 5000
 
 
@@ -35,6 +32,7 @@ class Suite:
     def __init__(self, workspace: Workspace, project: Project, trusted: str, timeouts: Timeouts) -> None:
         self.workspace, self.project, self.trusted, self.timeouts = workspace, project, trusted, timeouts
         self.env = runners.environment(project)
+        self.coverage, self._compiled = True, b""
         self._held: WorkTree | None = None
         self._base, self._needs = "", dict[str, bytes]()
 
@@ -48,18 +46,30 @@ class Suite:
         """The same suite with one work tree for all its runs. A changed set-up is cached only there."""
         needs = await added_needs(self.workspace.mirror, self.project, self.trusted, changed)
         async with self.workspace.tree(base) as worktree:
-            suite = Suite(self.workspace, self.project, self.trusted, self.timeouts)
+            suite = copy.copy(self)
             suite._held, suite._base, suite._needs = worktree, base, needs
             yield suite
+
+    def measuring(self, *, coverage: bool) -> "Suite":
+        """The same suite, with or without the coverage that its test command asks for."""
+        suite = copy.copy(self)
+        suite.coverage = coverage
+        return suite
+
+    async def precompiled(self, base: str, only: Sequence[str]) -> "Suite":
+        """The same suite, starting each run with what the baseline of the tree `base` compiled."""
+        suite = copy.copy(self)
+        suite._compiled = await asyncio.to_thread(self._kept(base, only).compiled)
+        return suite
 
     def limit(self, baseline: Outcome) -> float:
         return self.timeouts.test or (60 + 10 * baseline.seconds if baseline.results else _FIRST_LIMIT)
 
-    async def set_up(self, worktree: WorkTree) -> Ran:
+    async def set_up(self, worktree: WorkTree, *, keep_work: bool = True) -> Ran:
         project = self.project
         if not project.commands.setup:
             return Ran(0, "", 0.0, "")
-        return await worktree.set_up(self.recipe(project.commands.setup))
+        return await worktree.set_up(self.recipe(project.commands.setup), keep_work=keep_work)
 
     def recipe(self, command: str) -> SetUp:
         project = self.project
@@ -77,7 +87,7 @@ class Suite:
         async with (
             nullcontext(self._held) if self._held else self.workspace.tree(set_up_as or tree) as worktree
         ):
-            if not (ran := await self.set_up(worktree)).ok:
+            if not (ran := await self.set_up(worktree, keep_work=False)).ok:
                 raise SetUpFailed(ran)
             if set_up_as:
                 await worktree.switch(tree)
@@ -96,7 +106,9 @@ class Suite:
 
         `terse` is for a run whose many failures nobody will read.
         """
-        wishes = {"fail_fast": fail_fast, "terse": terse}
+        if self._compiled:
+            await in_thread(compiled.lay, worktree, self._compiled)
+        wishes = {"fail_fast": fail_fast, "terse": terse, "coverage": self.coverage}
         attempt = await asyncio.to_thread(runners.Attempt, self.project, worktree, only, wishes)
         ran = await worktree.run(attempt.command(), timeout=limit, env=self.env, keep=runners.LARGEST_REPORT)
         return await asyncio.to_thread(attempt.outcome, ran)
@@ -122,14 +134,22 @@ class Suite:
     async def baseline(self, commit: str, only: Sequence[str] = ()) -> Outcome:
         """Kept by tree, unless it is broken: its cause may lie in the machine, and be mended."""
         tree = await self.workspace.mirror.tree_of(commit)
-        facts = [tree, only, repr(replace(self.project, toolchains=())), self.env, _engine_version()]
-        file = self.workspace.folder / "baselines" / hashlib.sha256(json.dumps(facts).encode()).hexdigest()
-        if kept := await asyncio.to_thread(_load, file):
-            return kept
-        outcome = await self.run(tree, self.timeouts.test or _FIRST_LIMIT, only)
-        if not fault_of(outcome):
-            await asyncio.to_thread(_store, file, outcome)
+        kept, pack = self._kept(tree, only), b""
+        if outcome := await asyncio.to_thread(kept.outcome):
+            return outcome
+        async with self.ready(tree) as worktree:
+            outcome = await self.run_in(worktree, self.timeouts.test or _FIRST_LIMIT, only)
+            # Compiled files name their source, and only a sandbox shows it at the same place each time.
+            if self.coverage and self.workspace.sandbox.isolated and not fault_of(outcome):
+                pack = await in_thread(compiled.packed, worktree, await worktree.left_behind())
+        # That the tests break without their coverage is worth knowing next time too.
+        if not (self.coverage and fault_of(outcome)):
+            await asyncio.to_thread(kept.keep, outcome, pack)
         return outcome
+
+    def _kept(self, tree: str, only: Sequence[str]) -> Kept:
+        project = repr(replace(self.project, toolchains=()))
+        return Kept.of(self.workspace.folder, tree, only, project, self.env, self.coverage)
 
 
 def fault_of(outcome: Outcome) -> str:
@@ -150,33 +170,3 @@ def fault_of(outcome: Outcome) -> str:
     if 0 < files < unloaded:
         return f"are mostly broken: {unloaded} of {unloaded + files} files cannot be loaded"
     return "" if outcome.finished else "ended before all of them had run"
-
-
-@cache
-def _engine_version() -> str:
-    """Results that other probes or parsers gave may have other ids."""
-    here = Path(__file__).parent
-    files = [here / "runners.py", here / "outcome.py", *here.glob("probes/*.*"), *here.glob("reports/*.py")]
-    return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()
-
-
-def _load(file: Path) -> Outcome | None:
-    try:
-        kept = json.loads(file.read_bytes())
-        file.touch()
-    except (OSError, ValueError):
-        return None
-    results = [Result(*fields) for fields in kept.pop("results")]
-    return Outcome({result.id: result for result in results}, **kept)
-
-
-def _store(file: Path, outcome: Outcome) -> None:
-    results = [list(vars(result).values()) for result in outcome.results.values()]
-    kept = {"results": results, "status": outcome.status, "seconds": outcome.seconds}
-    file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_name(uuid.uuid4().hex)
-    draft.write_text(json.dumps(kept))
-    draft.replace(file)
-    with suppress(FileNotFoundError):  # another run is clearing up too
-        for old in sorted(file.parent.iterdir(), key=lambda each: each.stat().st_mtime)[:-_BASELINES_KEPT]:
-            old.unlink()

@@ -12,6 +12,7 @@ import mmap
 import os
 import stat
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -28,6 +29,8 @@ from gatecrew.workspace.paths import is_plain
 TREE, GIT = "tree/", "tree/.git"
 _FOLDER_MODE = 0o755
 _LONGEST_TICK = 3 * 10**9
+# Threads hand over the interpreter at each `stat`, so walks side by side take longer than one after another.
+_WALKING = threading.Lock()
 
 
 def parent(path: str) -> str:
@@ -105,6 +108,10 @@ class Box:
     def survey(
         self, plan: Plan, enter: Callable[[str], bool], start: Iterable[str] = ("tree", "home")
     ) -> Survey:
+        with _WALKING:
+            return self._walk(plan, enter, start)
+
+    def _walk(self, plan: Plan, enter: Callable[[str], bool], start: Iterable[str]) -> Survey:
         found, ahead, notes, wanted = Survey(), list(start), self._notes, plan.files
         while ahead:
             folder = ahead.pop()

@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from gatecrew.workspace.disk import in_thread
 from gatecrew.workspace.git import GitError, git
+from gatecrew.workspace.once import Once
 from gatecrew.workspace.paths import PathRefused, is_plain
 
 K = TypeVar("K")
@@ -52,7 +53,7 @@ class Objects:
         self._sizes: dict[str, int] = {}
         self._blobs: dict[str, bytes] = {}
         self._trees: dict[str, str] = {}
-        self._matches: dict[tuple[str, ...], Mapping[str, Entry]] = {}
+        self._matches = Once[Mapping[str, Entry]](_ANSWERS_KEPT)
 
     @asynccontextmanager
     async def spare(self) -> AsyncIterator[Path]:
@@ -88,14 +89,15 @@ class Objects:
         """The entries that gitignore-style `patterns` match."""
         if not patterns:
             return {}
-        key = (await self.tree_of(tree), *patterns)
-        if key in self._matches:
-            return dict(self._matches[key])
+        tree = await self.tree_of(tree)
+        return dict(await self._matches((tree, *patterns), lambda: self._matching(tree, patterns)))
+
+    async def _matching(self, tree: str, patterns: Sequence[str]) -> dict[str, Entry]:
         async with self._index() as env:
             await git(self.path, "read-tree", "--end-of-options", tree, env=env)
             excludes = (f"--exclude={pattern}" for pattern in patterns)
             reply = await git(self.path, "ls-files", "-z", "--stage", "--ignored", "-c", *excludes, env=env)
-        return dict(_keep(self._matches, key, {row[50:]: row[:47] for row in reply.fields}))
+        return {row[50:]: row[:47] for row in reply.fields}
 
     async def sizes(self, ids: Iterable[str]) -> dict[str, int]:
         """Leaves out the objects that are not here."""

@@ -12,9 +12,7 @@ from gatecrew.workspace.box import TREE, parent
 from gatecrew.workspace.disk import copy, finish, in_thread, locked, remove, size_of
 from gatecrew.workspace.layers import Layer
 from gatecrew.workspace.objects import FILE, Entry
-from gatecrew.workspace.online import run_online
 from gatecrew.workspace.paths import READ_LIMIT, is_plain
-from gatecrew.workspace.reach import Reach
 from gatecrew.workspace.sandbox import Ran
 from gatecrew.workspace.slot import Slot
 from gatecrew.workspace.snapshot import left_by_set_up
@@ -38,9 +36,10 @@ class Setter:
     shared: Path
     repository: str
 
-    async def run(self) -> Ran:
+    async def run(self, work: str) -> Ran:
+        """`work` is the tree that the slot now holds."""
         began, slot = time.monotonic(), self.slot
-        work, head, layer = await slot.snapshot(), slot.head, slot.plan.layer
+        head, layer = slot.head, slot.plan.layer
         try:
             trusted = await slot.mirror.tree_of(self.recipe.trusted)
             key = await self._key(trusted)
@@ -117,6 +116,10 @@ class Setter:
         return {path: f"{FILE} {blob}" for path, blob in zip(small, blobs, strict=True)}
 
     async def _execute(self, tree: str, cache: Path, hosts: frozenset[str] | None) -> tuple[Ran, set[str]]:
+        # Certificates and the proxy are slow to import, and a cached set-up has no use for them.
+        from gatecrew.workspace.online import run_online
+        from gatecrew.workspace.reach import Reach
+
         slot, sandbox = self.slot, self.slot.sandbox
         await slot.arrange(tree, None, head=tree)
         job = await slot.job(self.recipe.command, self.recipe.timeout, self.recipe.env)

@@ -88,6 +88,11 @@ async def left_by_set_up(objects: Objects, box: Box, plan: Plan, output: str, so
     return Layer(uuid.uuid4().hex, plan.tree, output, await in_thread(new_files), folders, rewrites, source)
 
 
+async def left_behind(box: Box, plan: Plan) -> list[str]:
+    found = await _survey(box, plan, GIT.__ne__, ["tree"])
+    return sorted(path[len(TREE) :] for path in found.altered if path not in plan.files)
+
+
 async def _survey(box: Box, plan: Plan, enter: Callable[[str], bool], start: Iterable[str]) -> Survey:
     try:
         return await in_thread(box.survey, plan, enter, start)

@@ -10,7 +10,7 @@ from gatecrew.workspace.paths import READ_LIMIT, PathRefused
 from gatecrew.workspace.sandbox import Ran
 from gatecrew.workspace.set_up import Setter, SetUp
 from gatecrew.workspace.slot import Slot
-from gatecrew.workspace.snapshot import TooLarge
+from gatecrew.workspace.snapshot import TooLarge, left_behind
 
 __all__ = ["PathRefused", "Ran", "SetUp", "TooLarge", "WorkTree"]
 
@@ -31,10 +31,16 @@ class WorkTree:
             job = await self._slot.job(command, timeout, env)
             return await self._slot.sandbox.run(replace(job, writable=(self.scratch,), cwd=cwd, keep=keep))
 
-    async def set_up(self, recipe: SetUp) -> Ran:
-        """Keeps the work, but like `switch` it drops ignored files and litter."""
+    async def set_up(self, recipe: SetUp, *, keep_work: bool = True) -> Ran:
+        """Like `switch`, it drops ignored files and litter. Looking for work takes a pass over the files."""
         async with self.turn:
-            return await Setter(self._slot, recipe, self._shared, self._repository).run()
+            work = await self._slot.snapshot() if keep_work else self._slot.plan.tree
+            return await Setter(self._slot, recipe, self._shared, self._repository).run(work)
+
+    async def left_behind(self) -> list[str]:
+        """The files that commands have added since the last `switch` or `set_up`, litter and all."""
+        async with self.turn:
+            return await left_behind(self._slot.box, self._slot.plan)
 
     async def switch(self, tree: str) -> None:
         """Makes the files those of `tree`, with what set-up left as it left it. Scratch stays as it is."""

@@ -3,11 +3,20 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import pytest
 from _pytest.runner import CollectReport  # type: ignore[attr-defined]
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_load_initial_conftests(early_config: Any) -> Iterator[None]:
+    """pytest-cov starts in this hook, if it is given something to measure."""
+    if "GATECREW_PROBE" in os.environ and not __import__("gatecrew_report").PLAN["coverage"]:
+        early_config.known_args_namespace.cov_source = []
+    yield
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -27,6 +36,10 @@ def pytest_cmdline_main(config: Any) -> None:
         "hypothesis_seed": "1",
         "color": "no",
     }
+    measurer = config.pluginmanager.get_plugin("_cov")
+    if measurer is not None:  # once it has started, it has read the threshold, wherever that is set
+        started = getattr(measurer, "cov_controller", None)
+        report.coverage(decides=not started or bool(getattr(measurer.options, "cov_fail_under", True)))
     if report.files:  # xdist's workers would not know of the selection
         options.update(numprocesses=0, dist="no", cov_fail_under=0)
     if report.terse:

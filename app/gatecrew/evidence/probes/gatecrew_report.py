@@ -7,13 +7,13 @@ import os
 from pathlib import Path
 
 _FOLDER = Path(__file__).parent
+PLAN = json.loads((_FOLDER / "plan.json").read_text(encoding="utf-8"))
 
 
 class Report:
     def __init__(self) -> None:
-        plan = json.loads((_FOLDER / "plan.json").read_text(encoding="utf-8"))
-        self.files = set(plan["files"])
-        self.fail_fast, self.terse = plan["fail_fast"], plan["terse"]
+        self.files = set(PLAN["files"])
+        self.fail_fast, self.terse = PLAN["fail_fast"], PLAN["terse"]
         # Tests replace `open`, `os` and `json` with fakes, so all that is needed is taken now.
         self._file = (_FOLDER / "events.jsonl").open("ab", buffering=0)
         self._encode = json.JSONEncoder().encode
@@ -29,6 +29,9 @@ class Report:
         if len(message) > 4000:
             message = message[:1000] + "\n...\n" + message[-3000:]
         self.write("result", id=test, status=status, message=message, **fields)
+
+    def coverage(self, *, decides: bool) -> None:
+        (_FOLDER / ("coverage.decides" if decides else "coverage.idle")).touch()
 
     def close(self) -> None:
         self.write("ended")
