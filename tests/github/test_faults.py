@@ -111,7 +111,7 @@ async def test_calls_share_one_narrow_token_and_one_connection(app, server, key)
         assert (await app.repository(CART).issue(42)).labels == ("bug",)
 
     ((signed, asked),) = server.mints
-    assert jwt.decode(signed, key.public_key(), algorithms=["RS256"])["iss"] == "5"
+    assert jwt.decode(signed, jwt.Key.load(key.public_key(), "RS256"), algorithms=["RS256"])["iss"] == "5"
     assert asked == {"repository_ids": [7]}
     assert len(server.handlers) == 1
 

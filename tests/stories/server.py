@@ -62,6 +62,11 @@ class Process:
         assert self.process.poll() is None, self.log
         return "working" in self.log[self._logged :]
 
+    def run(self, *arguments):
+        """Another of gatecrew's commands, with the same settings."""
+        command = [sys.executable, "-m", "gatecrew", *arguments]
+        return subprocess.run(command, env=self.environment, cwd=self.folder, capture_output=True, text=True)
+
     def kill(self):
         self.process.send_signal(signal.SIGKILL)
         self.process.wait()
@@ -82,6 +87,7 @@ class Server(Process):
 
     def __init__(self, folder: Path, github, model, workers=0, **settings):
         self.settings = settings
+        workers = workers if settings.get("database_url") else 0
         folder.mkdir(exist_ok=True)
         (folder / "app.pem").write_text(github.private_key)
         self.port = free_port()
@@ -127,8 +133,9 @@ class Server(Process):
             connection = psycopg.connect(url)
         else:
             connection = sqlite3.connect(self.data / "gatecrew.db")
-        with closing(connection):
-            return connection.execute(statement).fetchall()
+        with closing(connection), connection:
+            cursor = connection.execute(statement)
+            return cursor.fetchall() if cursor.description else []
 
     def __enter__(self):
         for each in (self, *self.workers):

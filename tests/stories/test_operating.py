@@ -1,8 +1,6 @@
 """What an operator sees from a terminal."""
 
 import json
-import subprocess
-import sys
 
 import pytest
 
@@ -13,13 +11,8 @@ from tests.stories.server import Server, eventually
 from tests.stories.story import VERDICT
 
 
-def gatecrew(server, *arguments):
-    command = [sys.executable, "-m", "gatecrew", *arguments]
-    return subprocess.run(command, env=server.environment, cwd=server.folder, capture_output=True, text=True)
-
-
 def examined(server):
-    ran = gatecrew(server, "doctor", "--json")
+    ran = server.run("doctor", "--json")
     assert not ran.stderr
     found = [json.loads(line) for line in ran.stdout.splitlines()]
     assert ran.returncode == any(each["status"] == "failed" for each in found)
@@ -112,14 +105,14 @@ def test_runs_lists_first_what_needs_a_person_and_shows_one_runs_timeline(story)
     story.propose({})
     story.until("success")
 
-    listed = gatecrew(story.server, "runs", "--repository", repo.full_name, "--last", "0").stdout.splitlines()
+    listed = story.server.run("runs", "--repository", repo.full_name, "--last", "0").stdout.splitlines()
 
     assert len(listed) == 4
     assert listed[0].startswith("!")
     assert "plan" in listed[1]
     assert not listed[2].startswith("!")
-    shown = gatecrew(story.server, "runs", listed[0].split()[1]).stdout
+    shown = story.server.run("runs", listed[0].split()[1]).stdout
     assert "  Brief\n" in shown
     assert "\x1b" not in shown
-    unknown = gatecrew(story.server, "runs", "%")
+    unknown = story.server.run("runs", "%")
     assert (unknown.returncode, unknown.stderr[:10]) == (2, "No run has")

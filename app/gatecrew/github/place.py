@@ -1,6 +1,8 @@
 """One repository on GitHub, as the runner's site."""
 
+import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,8 +12,11 @@ from gatecrew.github.client import GitHubApp
 from gatecrew.github.forum import GitHubForum
 from gatecrew.github.signing import signed_if_wanted
 from gatecrew.pipeline.intents import Repository
+from gatecrew.runner.crew import STEP_HOURS
 from gatecrew.runner.site import Site
 from gatecrew.settings.repository import PATHS
+from gatecrew.workspace import retention
+from gatecrew.workspace.disk import in_thread
 from gatecrew.workspace.mirror import Author, Remote
 from gatecrew.workspace.sandbox import Sandbox
 from gatecrew.workspace.site import Workspace
@@ -39,11 +44,11 @@ class Places:
         """Its name, default branch and privacy are read afresh, since a run can outlast any of them."""
         api = self.app.repository(repository)
         info, identity = await api.info(), await self.app.identity()
-        key = (repository.id, info.full_name)
+        key, folder = (repository.id, info.full_name), self._folder / str(repository.id)
+        with suppress(FileNotFoundError):
+            os.utime(folder)  # marks it as in use
         if key not in self._workspaces:
-            opened = await Workspace.open(
-                self._folder / str(repository.id), self._sandbox, name=info.full_name
-            )
+            opened = await Workspace.open(folder, self._sandbox, name=info.full_name)
             self._workspaces.setdefault(key, opened)
 
         async def remote() -> Remote:
@@ -68,3 +73,11 @@ class Places:
             signer=partial(signed_if_wanted, api),
         )
         return Place(repository.id, api, site, forum, info.html_url, identity.login)
+
+    async def tidy(self, keep: float) -> None:
+        """Clears away the caches that have not been used for so many seconds."""
+        for folder in list(self._folder.glob("[0-9]*")):
+            if retention.set_aside(folder, keep, quiet=(STEP_HOURS + 1) * 3600):
+                for key in [key for key in self._workspaces if str(key[0]) == folder.name]:
+                    del self._workspaces[key]
+        await in_thread(retention.tidy, self._folder, keep)

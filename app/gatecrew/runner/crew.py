@@ -72,6 +72,8 @@ class Crew:
     async def _job(self, run: Run, site: Site, state: State, step: Step) -> Job:
         trusted = await site.tip(site.default_branch)
         await site.restore(self.store.ledgers, run.id, state, state.draft)
+        if state.code.tree and not state.merged and not await site.mirror.has(state.code.tree):
+            raise Problem("This run lay cancelled for so long that its code is gone. Start a new run.")
         commands = measure.proposed_commands(state, step) or await self.store.runs.commands(run.repository.id)
         bench = await bench_of(site, state, trusted, commands)
         settings, merge = bench.settings, None

@@ -32,10 +32,11 @@ class Upkeep:
         now = time.time()
         await retention.forget_deliveries(self.database, now - self.settings.keep_deliveries_days * _DAY)
         await retention.forget_spent_work(self.database)
+        await retention.forget_abandoned_code(self.database, now - self.settings.keep_cancelled_days * _DAY)
         await self.store.transcripts.forget_before(now - self.settings.keep_transcripts_days * _DAY)
 
     async def tidy_disk(self) -> None:
-        pass
+        await self.places.tidy(self.settings.keep_caches_days * _DAY)
 
     def has_room(self) -> bool:
         return free_space(self.folder) >= self.settings.spare_disk_mb << 20

@@ -20,7 +20,9 @@ class ServerSettings(FromEnvironment):
     # GitHub can send a delivery again for three days, and only its row shows that it is a repeat.
     keep_deliveries_days: float = Field(default=30, ge=4)
     keep_transcripts_days: PositiveFloat = 30
-    keep_caches_days: PositiveFloat = 14
+    keep_caches_days: float = Field(default=14, ge=1)
+    keep_cancelled_days: float = Field(default=180, ge=1)
+    """How long `/retry` can take up the unpushed code of a cancelled run."""
 
 
 class TelemetrySettings(FromEnvironment):

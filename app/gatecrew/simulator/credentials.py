@@ -4,6 +4,7 @@ import functools
 import secrets
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import jwt
@@ -40,9 +41,14 @@ class Token:
 
 
 @functools.cache
-def _key() -> rsa.RSAPrivateKey:
-    """One for the process, since making it takes longer than all the rest of a start."""
+def _key(number: int) -> rsa.RSAPrivateKey:
+    """Shared within the process, since making one takes longer than all the rest of a start."""
     return rsa.generate_private_key(public_exponent=65537, key_size=2048)
+
+
+def _pem(key: rsa.RSAPrivateKey) -> str:
+    form = serialization.PrivateFormat.TraditionalOpenSSL
+    return key.private_bytes(serialization.Encoding.PEM, form, serialization.NoEncryption()).decode()
 
 
 class Credentials:
@@ -50,26 +56,35 @@ class Credentials:
         self._app = app
         self._clock = clock
         self._tokens: dict[str, Token] = {}
+        self._keys = [0]
 
     @property
     def private_key(self) -> str:
-        form = serialization.PrivateFormat.TraditionalOpenSSL
-        return _key().private_bytes(serialization.Encoding.PEM, form, serialization.NoEncryption()).decode()
+        """The newest."""
+        return _pem(_key(self._keys[-1]))
+
+    def new_key(self) -> str:
+        self._keys.append(self._keys[-1] + 1)
+        return self.private_key
+
+    def delete_key(self, pem: str) -> None:
+        self._keys = [number for number in self._keys if _pem(_key(number)) != pem]
 
     def sign(self, **claims: object) -> str:
         now = int(time.time())
-        return jwt.encode(
-            {"iss": str(self._app.id), "iat": now - 60, "exp": now + 540} | claims, _key(), "RS256"
-        )
+        usual = {"iss": str(self._app.id), "iat": now - 60, "exp": now + 540}
+        return jwt.encode(usual | claims, jwt.Key.load(_key(self._keys[-1]), "RS256"), "RS256")
+
+    def _claims(self, value: str) -> dict[str, object]:
+        for number in self._keys:
+            with suppress(jwt.PyJWTError):
+                key = jwt.Key.load(_key(number).public_key(), "RS256")
+                return jwt.decode(value, key, ["RS256"], options={"verify_exp": False, "verify_iat": False})
+        raise Refused(401, "A JSON web token could not be decoded")
 
     def check_jwt(self, value: str) -> None:
         """Against real time, whatever the clock says: the App that signed it knows no other."""
-        try:
-            claims = jwt.decode(
-                value, _key().public_key(), ["RS256"], options={"verify_exp": False, "verify_iat": False}
-            )
-        except jwt.PyJWTError:
-            raise Refused(401, "A JSON web token could not be decoded") from None
+        claims = self._claims(value)
         now, issued, expires = time.time(), claims.get("iat"), claims.get("exp")
         if str(claims.get("iss")) != str(self._app.id):
             raise Refused(401, "'Issuer' claim ('iss') must be the App's id")

@@ -19,6 +19,7 @@ class Trap:
     effect: Reply | Action
     times: float
     skip: int
+    when: Callable[[], bool] = lambda: True
     caught: list[Exchange] = field(default_factory=list)
     _sprung: threading.Event = field(default_factory=threading.Event, repr=False)
 
@@ -37,6 +38,8 @@ class Trap:
 
     def takes(self, exchange: Exchange) -> bool:
         if len(self.caught) >= self.times or not exchange.matches(self.method, self.pattern, self.containing):
+            return False
+        if not self.when():
             return False
         self.skip -= 1
         if self.skip < 0:

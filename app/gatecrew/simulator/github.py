@@ -1,7 +1,7 @@
 """The simulator as a whole: start it, fill it with repositories, and interfere with its answers."""
 
 import traceback
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Self
 
@@ -138,6 +138,13 @@ class Simulator:
         owner = target if isinstance(target, str) else target.owner.login
         return found(each for each in self._world.installations if each.account.login == owner)
 
+    def new_key(self) -> str:
+        """The older ones work until they are deleted."""
+        return self._world.credentials.new_key()
+
+    def delete_key(self, pem: str) -> None:
+        self._world.credentials.delete_key(pem)
+
     def jwt(self, **claims: object) -> str:
         """A JWT as the App would sign it."""
         return self._world.credentials.sign(**claims)
@@ -163,10 +170,11 @@ class Simulator:
         containing: str = "",
         times: float = 1,
         skip: int = 0,
+        when: Callable[[], bool] = lambda: True,
     ) -> Trap:
-        """Fail the next matching request. With `landed`, carry it out first."""
+        """Fail the next matching request for which `when` says so. With `landed`, carry it out first."""
         fault = Reply.refusing(Refused(status, message, headers=headers))
-        return self._traps.set(Trap(method, pattern, containing, landed, fault, times, skip))
+        return self._traps.set(Trap(method, pattern, containing, landed, fault, times, skip, when))
 
     def before(
         self,

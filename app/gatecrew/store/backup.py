@@ -9,8 +9,7 @@ from pathlib import Path
 from sqlalchemy import Connection, delete, func, insert, select
 
 from gatecrew.pipeline.value import Problem
-from gatecrew.store import store as store  # it brings in every module that has tables
-from gatecrew.store import tables
+from gatecrew.store import figure_tables, tables  # noqa: F401 - its tables join the metadata
 from gatecrew.store.database import Database
 from gatecrew.store.engines import Location, described, open_engine
 

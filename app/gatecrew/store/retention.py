@@ -1,6 +1,9 @@
 """Deletes the rows that nothing will need again. Ledgers are kept for good."""
 
-from sqlalchemy import Connection, delete
+import json
+from datetime import datetime
+
+from sqlalchemy import Connection, delete, select
 
 from gatecrew.store import tables
 from gatecrew.store.database import Database
@@ -15,5 +18,25 @@ async def forget_deliveries(database: Database, before: float) -> None:
 async def forget_spent_work(database: Database) -> None:
     def change(connection: Connection) -> None:
         connection.execute(delete(tables.chores).where(tables.chores.c.due_at.is_(None)))
+
+    await database.write(change)
+
+
+async def forget_abandoned_code(database: Database, before: float) -> None:
+    """The packs of ended runs whose last entry is older. A child's stay while its family is at work."""
+    runs, entries, packs = tables.runs.c, tables.entries.c, tables.packs.c
+    last = select(entries.entry).where(entries.run == runs.id).order_by(entries.position.desc()).limit(1)
+    roots = tables.runs.alias().c
+    ended = select(runs.id, last.scalar_subquery()).where(
+        runs.id.in_(select(packs.run)),
+        runs.created_at < before,
+        ~runs.live,
+        runs.root.not_in(select(roots.id).where(roots.live)),
+    )
+
+    def change(connection: Connection) -> None:
+        for run, entry in connection.execute(ended).all():
+            if datetime.fromisoformat(json.loads(entry)["at"]).timestamp() < before:
+                connection.execute(delete(tables.packs).filter_by(run=run))
 
     await database.write(change)

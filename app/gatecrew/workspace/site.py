@@ -1,6 +1,5 @@
 """Everything of one repository on this machine. Nothing is shared between repositories."""
 
-import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from typing import IO, Self
 
 from gatecrew.workspace.disk import finish, in_thread, remove, try_lock
 from gatecrew.workspace.mirror import Mirror
+from gatecrew.workspace.retention import sweep
 from gatecrew.workspace.sandbox import Sandbox
 from gatecrew.workspace.slot import Slot
 from gatecrew.workspace.worktree import WorkTree
@@ -30,7 +30,7 @@ class Workspace:
         folder = folder.resolve()
         for part in ("trees", "set-up"):
             (folder / part).mkdir(mode=0o700, parents=True, exist_ok=True)
-        await in_thread(_sweep, folder / "trees")
+        await in_thread(sweep, folder / "trees", _IDLE_SECONDS)
         return cls(folder, await Mirror.open(folder / "mirror.git"), sandbox, name)
 
     @asynccontextmanager
@@ -60,14 +60,3 @@ async def _release(work: WorkTree, slot: Slot) -> None:
             await in_thread(slot.close)
         else:
             await in_thread(remove, slot.folder)
-
-
-def _sweep(trees: Path) -> None:
-    """Removes the slots that have lain idle, and those that a killed process was using."""
-    for lock in trees.glob("*.lock"):
-        folder = lock.with_suffix("")
-        idle = time.time() - lock.stat().st_mtime > _IDLE_SECONDS
-        if folder.exists() and (idle or (folder / "scratch").exists()) and (claim := try_lock(lock)):
-            with claim:
-                if idle or (folder / "scratch").exists():  # again, now that its user cannot be leaving
-                    remove(folder)

@@ -1,0 +1,46 @@
+"""Clears away the caches of repositories. All that is in them can be fetched or made again."""
+
+import time
+import uuid
+from pathlib import Path
+
+from gatecrew.workspace.disk import remove, try_lock
+
+_DAY = 86_400
+# A mirror collects no garbage, so even one that is in daily use is begun afresh, at a quiet time.
+_RENEWED_SECONDS = 90 * _DAY
+_SPENT = ".spent-"
+
+
+def set_aside(folder: Path, keep: float, quiet: float) -> bool:
+    """Renames a repository's folder if it has had its time. Its users touch it, and are gone after `quiet`."""
+    made = folder / "mirror.git" / "HEAD"
+    limit = quiet if made.exists() and _age(made) > _RENEWED_SECONDS else max(keep, quiet)
+    if spent := _age(folder) > limit:
+        folder.rename(folder.with_name(f"{_SPENT}{uuid.uuid4().hex}"))
+    return spent
+
+
+def tidy(repositories: Path, keep: float) -> None:
+    """Blocks. Removes what was set aside, and the baselines and work trees that are older than `keep`."""
+    remove(*repositories.glob(f"{_SPENT}*"))
+    remove(*(kept for kept in repositories.glob("*/baselines/*") if _age(kept) > keep))
+    for trees in repositories.glob("*/trees"):
+        sweep(trees, keep)
+
+
+def sweep(trees: Path, keep: float) -> None:
+    """Removes the slots that have lain idle, and those that a killed process was using."""
+    for lock in trees.glob("*.lock"):
+        folder, idle = lock.with_suffix(""), _age(lock) > keep
+        if folder.exists() and (idle or (folder / "scratch").exists()) and (claim := try_lock(lock)):
+            with claim:
+                if idle or (folder / "scratch").exists():  # again, now that its user cannot be leaving
+                    remove(folder)
+
+
+def _age(path: Path) -> float:
+    try:
+        return time.time() - path.stat().st_mtime
+    except FileNotFoundError:
+        return 0
