@@ -16,7 +16,6 @@ from gatecrew.simulator import Simulator
 from gatecrew.simulator.model import ScriptedModel
 from tests.simulator import contract
 from tests.stories.server import Server
-from tests.stories.test_operating import gatecrew as command
 
 CLIENT = Path(gatecrew.github.__file__).parent
 # Every request starts at a call of one of these.
@@ -106,7 +105,7 @@ def test_a_failure_is_named_the_rest_goes_on_and_the_next_test_clears_what_was_l
     github.grant(repo, {**permissions, "checks": "read"})
     github.fail("DELETE", "/deployments/*", 403)
 
-    ran = command(server, "doctor", "--live", "acme/scratch", "--json")
+    ran = server.run("doctor", "--live", "acme/scratch", "--json")
 
     found = {each["subject"]: each for each in map(json.loads, ran.stdout.splitlines())}
     assert ran.returncode == 1
@@ -117,16 +116,16 @@ def test_a_failure_is_named_the_rest_goes_on_and_the_next_test_clears_what_was_l
     assert "checks=write" in found["checks"]["detail"]
     assert repo.deployments
     github.grant(repo, permissions)
-    assert command(server, "doctor", "--live", "acme/scratch").returncode == 0
+    assert server.run("doctor", "--live", "acme/scratch").returncode == 0
     assert_cleared(repo)
-    assert command(server, "doctor", "--live", "acme/absent").returncode == 2
+    assert server.run("doctor", "--live", "acme/absent").returncode == 2
 
 
 @pytest.mark.slow
 def test_a_running_server_spends_nothing_on_it(story):
     repo = story.create()
 
-    assert command(story.server, "doctor", "--live", repo.full_name).returncode == 0
+    assert story.server.run("doctor", "--live", repo.full_name).returncode == 0
 
     story.issue = story.maintainer.open_issue("Is the inbox empty?")
     story.settle()

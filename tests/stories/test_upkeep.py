@@ -30,7 +30,8 @@ down_revision = "{before}"
 def upgrade():
     op.add_column("runs", sa.Column("colour", sa.Text))
     op.execute("UPDATE runs SET colour = 'green'")
-    with op.batch_alter_table("entries", recreate="always" if op.get_bind().engine.name == "sqlite" else "auto") as table:
+    recreate = "always" if op.get_bind().engine.name == "sqlite" else "auto"
+    with op.batch_alter_table("entries", recreate=recreate) as table:
         table.add_column(sa.Column("weight", sa.Integer, nullable=False, server_default="1"))
 '''
 
@@ -146,7 +147,7 @@ def test_a_run_from_a_stale_backup_is_not_green_until_a_person_has_looked(own_st
     server.start()
 
     story.gate("restored from a backup")
-    story.until("action_required")
+    story.until("failure")
     since = story.github.requests[written:]
     assert not [
         each for each in since if each.matches("*", "", '"gatecrew/verdict"') and "success" in str(each.body)
@@ -258,4 +259,4 @@ def test_what_is_past_its_time_is_cleared_away_and_no_waiting_run_suffers(own_st
     assert story.say("/manual") == "+1"
     story.until("success")
     canceller.comment(abandoned, "/retry")
-    eventually(lambda: [each for each in abandoned.replies if "its code is gone" in each.body])
+    eventually(lambda: [each for each in old.pulls[0].replies if "its code is gone" in each.body])

@@ -13,7 +13,7 @@ _SPENT = ".spent-"
 
 
 def set_aside(folder: Path, keep: float, quiet: float) -> bool:
-    """Renames a repository's folder if it has had its time. Its users touch it, and are gone after `quiet`."""
+    """Renames a repository's folder if it has had its time. Users touch it, and are gone after `quiet`."""
     made = folder / "mirror.git" / "HEAD"
     limit = quiet if made.exists() and _age(made) > _RENEWED_SECONDS else max(keep, quiet)
     if spent := _age(folder) > limit:
