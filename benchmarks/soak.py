@@ -45,8 +45,7 @@ def play(tasks: list[Task], faults: Faults, server: Server) -> None:
         time.sleep(0.25)
     faults.calm()
     busy = """select 1 from runs where live or advance_at is not null or publish_at is not null
-        union select 1 from inbox where handle_at is not null or reply_at is not null
-        union select 1 from chores where name like 'recheck/%' and due_at is not null"""
+        union select 1 from inbox where handle_at is not null or reply_at is not null"""
     while server.query(busy) and time.monotonic() - moved < _STUCK_SECONDS:
         faults.strike()
         time.sleep(1)

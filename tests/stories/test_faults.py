@@ -167,3 +167,13 @@ def test_a_missing_permission_is_named(story):
 
     assert "checks" in story.gate("The run has stopped").body.lower()
     assert story.pull.check(VERDICT) is None
+
+
+def test_a_bad_moment_of_githubs_git_server_stops_no_stage(story):
+    story.create()
+    traps = [story.github.fail("GIT", times=2, skip=skip) for skip in (0, 3)]
+
+    story.label("gatecrew:plan")
+
+    story.gate("The plan needs your approval")
+    assert [len(trap.caught) for trap in traps] == [2, 2]

@@ -42,7 +42,7 @@ def test_a_run_shows_in_the_log_the_metrics_and_the_trace(own_story, collector):
     story = own_story(metrics_port=port, log_format="json", workers=0)
     story.create()
     leak = f"No such thing as {story.github.webhook_secret}"
-    story.github.fail("POST", "/comments", 500, message=leak, times=4)
+    story.github.fail("POST", "/comments", 422, message=leak)
     story.github.fail("GET", "/issues/1", 502)
     story.label("gatecrew:plan")
     story.gate()

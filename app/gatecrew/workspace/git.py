@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import os
+import re
 import signal
 import tempfile
 from collections.abc import Mapping
@@ -41,6 +42,12 @@ _ENVIRONMENT = {
 }
 # How this machine finds git and reaches GitHub.
 _INHERITED = {"PATH", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH"}
+_READS = ("ls-remote", "fetch")
+# The far end, or the way to it, had a bad moment.
+_PASSING = re.compile(
+    rb"returned error: (5\d\d|429)|RPC failed; (curl|HTTP 5)|early EOF|Connection reset|Empty reply"
+)
+_PAUSES = (0.2, 1, 3, 8)
 
 
 class GitError(Problem):
@@ -102,7 +109,11 @@ async def git(
     for number, (key, value) in enumerate(config.items()):
         environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
 
-    status, output, errors = await _call(args, env.get("GIT_WORK_TREE", folder), environment, feed)
+    for pause in (*(_PAUSES if args[0] in _READS else ()), None):
+        status, output, errors = await _call(args, env.get("GIT_WORK_TREE", folder), environment, feed)
+        if not (pause and status and _PASSING.search(errors)):
+            break
+        await asyncio.sleep(pause)
     words = errors.decode(errors="replace").strip()
     for secret in secrets:
         words = words.replace(secret, "***")
