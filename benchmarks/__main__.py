@@ -16,7 +16,9 @@ import psutil
 
 from benchmarks.rows import HEADING
 
-NAMES: list[str] = []
+NAMES: list[str] = [
+    "acknowledge",
+]
 
 
 def hardware() -> str:

@@ -72,6 +72,7 @@ class Parsed:
 
 
 _NAMES = "|".join(COMMANDS)
+_KINDS: dict[str, CommandName] = {name: name for name in COMMANDS}
 _WORD_ENDS = r"(?![\w/-]|\.\w)"
 _CANDIDATE = re.compile(
     rf"^(?:[^\S\n]|[{INVISIBLE}])*+/(?=(?a:gatecrew|{_NAMES}){_WORD_ENDS})", re.IGNORECASE | re.MULTILINE
@@ -80,6 +81,8 @@ _COMMAND = re.compile(
     rf"(?P<prefix>gatecrew\b[:,]?[^\S\n]*/?)?(?P<name>(?a:{_NAMES}){_WORD_ENDS})?(?P<rest>.*)",
     re.IGNORECASE | re.DOTALL,
 )
+# One line with nothing that Markdown reads. Most commands are so, and need no parser.
+_PLAIN = re.compile(r"/[A-Za-z0-9 ,.:;!?'()-]*")
 _CHECK = rf"[`*\"']*(?:gatecrew/)?(?:{'|'.join(CHECKS)}|{ALL})(?![\w-])[`*\"']*"
 _ONE_NAME = re.compile(r"[`*\"'@]*(?:gatecrew:)?[\w-]+[`*\"']*", re.IGNORECASE)
 _JOINED = r"(?:, *and +|, *| +and +| *& *)"
@@ -117,6 +120,8 @@ def help_table() -> str:
 
 def parse(text: str) -> tuple[Parsed, ...]:
     """The commands in a comment, in order, or one `unclear` if they cannot all be obeyed."""
+    if _PLAIN.fullmatch(text) and _CANDIDATE.match(text):
+        return (alone,) if (alone := _command(text[1:].strip())) else ()
     found = list(dict.fromkeys(filter(None, map(_command, _sections(text)))))
     if unclear := [command for command in found if command.kind == "unclear"]:
         return (replace(unclear[0], bare=all(command.bare for command in found)),)
@@ -170,7 +175,7 @@ def _command(section: str) -> Parsed | None:
         return None
     bare, rest = not match["prefix"], match["rest"]
     line = rest.partition("\n")[0].lower()
-    kind = next((name for name in COMMANDS if name == (match["name"] or "").lower()), None)
+    kind = _KINDS.get((match["name"] or "").lower())
     if kind is None and line.strip(" .?!"):
         names = ", ".join(f"`{name}`" for name in COMMANDS)
         return Parsed("unclear", text=f"I don't know that command. `/gatecrew` takes {names}.", bare=bare)

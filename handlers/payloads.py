@@ -44,7 +44,7 @@ class InRepository(Payload):
         return self.installation.id if self.installation else 0
 
     def place(self) -> intents.Repository:
-        return intents.Repository(**dict(self.repository), installation=self.installation_id)
+        return intents.Repository(**vars(self.repository), installation=self.installation_id)
 
 
 class Delivery(InRepository):

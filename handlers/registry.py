@@ -1,10 +1,12 @@
 """Finds the handler for a delivery. Nothing here does any I/O."""
 
-import json
+import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar, get_type_hints
 
 from pydantic import ValidationError
+from pydantic_core import from_json
 
 from gatecrew.handlers.payloads import InRepository, Payload
 from gatecrew.pipeline.intents import Asked, Intent, Repository
@@ -15,6 +17,7 @@ Answer = Sequence[Intent] | str
 Handler = TypeVar("Handler", bound=Callable[[Any], Answer])
 
 HANDLERS: dict[tuple[str, str], tuple[type[Payload], Callable[[Any], Answer]]] = {}
+_ACTION = re.compile(rb'{"action":"([a-z_]+)"')
 
 
 class Malformed(Problem):
@@ -34,17 +37,26 @@ def on(event: str, *actions: str) -> Callable[[Handler], Handler]:
 
 def read(event: str, payload: bytes | dict[str, Any]) -> Asked:
     """What one delivery asks for, before any permission check."""
+    # GitHub names the action first. Knowing its handler, we build only the few fields that it needs.
+    if isinstance(payload, bytes) and (first := _ACTION.match(payload)):
+        model, handler = HANDLERS.get((event, first[1].decode()), (None, None))
+        if model and handler:
+            with suppress(ValidationError):
+                return _asked(model.model_validate_json(payload), handler)
     fields = _json_object(payload)
     action = fields.get("action", "")
     if not isinstance(action, str) or (event, action) not in HANDLERS:
         return Asked(repository=_repository(fields), reason=_unused(event, action))
     model, handler = HANDLERS[event, action]
     try:
-        delivery = model.model_validate(fields)
-        answer = handler(delivery)
+        return _asked(model.model_validate(fields), handler)
     except ValidationError as error:
         faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors()[:5])
         raise Malformed(f"This is not a whole {event} payload. {'; '.join(faults)}.") from None
+
+
+def _asked(delivery: Payload, handler: Callable[[Any], Answer]) -> Asked:
+    answer = handler(delivery)
     repository = delivery.place() if isinstance(delivery, InRepository) else None
     if isinstance(answer, str):
         return Asked(repository=repository, reason=answer)
@@ -53,11 +65,9 @@ def read(event: str, payload: bytes | dict[str, Any]) -> Asked:
 
 def _json_object(payload: bytes | dict[str, Any]) -> dict[str, Any]:
     try:
-        fields = payload if isinstance(payload, dict) else json.loads(payload)
+        fields = payload if isinstance(payload, dict) else from_json(payload)
     except ValueError as error:
         raise Malformed(f"The payload is not JSON: {error}.") from None
-    except RecursionError:
-        raise Malformed("The payload is nested too deeply to be GitHub's.") from None
     if not isinstance(fields, dict):
         raise Malformed("The payload is not a JSON object.")
     return fields

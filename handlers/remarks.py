@@ -1,7 +1,5 @@
 """What the three kinds of comment share."""
 
-from dataclasses import asdict
-
 from gatecrew.handlers.commands import parse
 from gatecrew.handlers.payloads import Issue, Remark, User
 from gatecrew.handlers.registry import Answer
@@ -16,7 +14,7 @@ def commands_in(remark: Remark, sender: User, source: Source, number: int, issue
         return "A bot's comment gives no command."
     commands = [
         Command(
-            **asdict(command),
+            **vars(command),
             number=number,
             sender=sender.login,
             source=source,

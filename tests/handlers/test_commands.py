@@ -150,6 +150,17 @@ def test_quoted_or_rendered_by_us_no_text_is_a_command(comment):
     ] == [()] * 5
 
 
+@seeded
+@given(
+    st.sampled_from([*COMMANDS, "gatecrew", "Approve", "other"]),
+    st.lists(st.sampled_from([*" ,.:;!?'()-1", " ", "--", "plan", "code", "all", "retry", "www.a.org"])),
+)
+def test_a_plain_line_means_what_it_does_as_markdown(name, words):
+    line = f"/{name}{''.join(words)}"
+
+    assert parse(line) == parse(f"{line}\n")
+
+
 def test_the_docs_hold_the_same_table_as_help():
     assert help_table() in (Path(__file__).parents[2] / "docs" / "commands.md").read_text()
     assert parse(help_table()) == ()

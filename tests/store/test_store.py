@@ -1,7 +1,9 @@
 import asyncio
 import sqlite3
+import time
 from contextlib import closing
 from datetime import UTC, datetime
+from unittest.mock import patch
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -104,3 +106,33 @@ async def test_a_command_is_kept_once_whatever_its_delivery_is_called_and_waits_
     await inbox.handled(first, None)
 
     assert (await inbox.next("7/1", "handle")).intent.source.id == 2
+
+
+async def test_a_flood_is_stored_first_and_its_letters_are_then_all_due(database):
+    heard = []
+    inbox = Inbox(database, heard.append)
+
+    def about(number):
+        command = asked(number).intents[0].model_copy(update={"number": number})
+        return asked(number).model_copy(update={"intents": (command,)})
+
+    await inbox.accept("first", about(1))
+    with patch("gatecrew.store.inbox.time", wraps=time) as clock:
+        clock.monotonic.return_value = time.monotonic() - 1
+        await asyncio.gather(*(inbox.accept("flood", about(number)) for number in range(2, 251)))
+        assert (heard, await inbox.due("handle")) == (["7/1"], ["7/1"])
+
+    assert await inbox.due("handle") == [f"7/{number}" for number in range(1, 251)]
+
+
+async def test_deliveries_that_share_a_failed_commit_all_fail_and_one_that_hangs_up_harms_none(database):
+    inbox = Inbox(database, lambda subject: None)
+    with patch.object(database, "put", side_effect=OSError("disk full")):
+        failed = await asyncio.gather(*(inbox.accept("a", asked(n)) for n in (1, 2)), return_exceptions=True)
+    gone, waiting = (asyncio.create_task(inbox.accept("b", asked(n))) for n in (3, 4))
+    await asyncio.sleep(0)
+    gone.cancel()
+    await waiting
+
+    assert [type(each) for each in failed] == [OSError] * 2
+    assert (await inbox.next("7/1", "handle")).intent.source.id == 3

@@ -22,6 +22,7 @@ def explain(event: str, payload: Path, /) -> None:
         body = payload.read_bytes()
     except OSError as error:
         raise Problem(f"Cannot read {payload}: {error.strerror}.") from None
-    asked = read(event, body)
+    # As an editor or PowerShell saved it: perhaps with a byte order mark, or as UTF-16.
+    asked = read(event, body.decode(json.detect_encoding(body), errors="replace").encode())
     print(json.dumps(asked.model_dump(mode="json", exclude={"reason"} if asked.intents else None), indent=2))
     sys.exit(0 if asked.intents else 1)

@@ -61,6 +61,8 @@ class Intake:
                     await self.inbox.finish(letter, phase)
             if phase == "handle" and isinstance(letter.intent, Start | Command | Clicked):
                 self.answered(subject)
+            if self.inbox.flooded:
+                return
 
     async def _handle(self, letter: Letter) -> None:
         intent, reply = letter.intent, None

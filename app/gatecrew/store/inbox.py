@@ -1,14 +1,17 @@
 """Intents on disk: each is stored once, handled in order for its subject, and answered once."""
 
 import asyncio
+import math
 import time
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from functools import partial
+from itertools import chain, filterfalse
+from typing import Literal, NamedTuple
 
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, func, select, update
-from sqlalchemy.dialects import postgresql, sqlite
 
 from gatecrew.pipeline.intents import Asked, Changed, Clicked, Command, Intent, Queued, Removed, Repository
 from gatecrew.pipeline.value import Value
@@ -18,7 +21,20 @@ from gatecrew.store.database import Database
 _inbox = tables.inbox.c
 _INTENT: TypeAdapter[Intent] = TypeAdapter(Intent)
 Phase = Literal["handle", "reply"]
-_Row = dict[str, object]
+_ROWS_AT_ONCE = 100
+# Deliveries that come faster than they can be handled are a flood. GitHub gives up on one after ten seconds,
+# and a letter can wait. So storing goes first, and each sweep starts only the oldest letter.
+_FLOOD, _FLOOD_WITHIN, _FLOOD_LASTS = 25, 0.1, 0.5
+
+
+class _Row(NamedTuple):
+    key: str
+    subject: str
+    received_at: float
+    repository: str | None
+    intent: str
+    handle_at: float
+    failures: int
 
 
 class Reply(Value):
@@ -58,30 +74,58 @@ class Inbox:
         """`arrived` hears of each subject that has new letters."""
         self._database = database
         self._arrived = arrived
-        self._insert = (
-            (postgresql if database.shared else sqlite).insert(tables.inbox).on_conflict_do_nothing()
-        )
         self._batch: list[_Row] = []
-        self._stored: asyncio.Task[None] | None = None
-        self._turn = asyncio.Lock()
+        self._waiting: list[asyncio.Future[None]] = []
+        self._committing: asyncio.Task[None] | None = None
+        self._latest = deque([-math.inf] * _FLOOD, _FLOOD)
+        self._flood_ends = -math.inf
+
+    @property
+    def flooded(self) -> bool:
+        return time.monotonic() < self._flood_ends
 
     async def accept(self, delivery: str, asked: Asked) -> None:
         """Returns once the intents are on disk. Deliveries that arrive together share one commit."""
+        self._latest.append(now := time.monotonic())
+        if now - self._latest[0] < _FLOOD_WITHIN:
+            self._flood_ends = now + _FLOOD_LASTS
         self._batch += [_row(delivery, index, asked) for index in range(len(asked.intents))]
-        self._stored = self._stored or asyncio.create_task(self._commit())
-        await asyncio.shield(self._stored)
+        self._waiting.append(stored := asyncio.Future())
+        self._committing = self._committing or asyncio.create_task(self._commit())
+        await stored
 
     async def _commit(self) -> None:
-        async with self._turn:
-            batch, self._batch, self._stored = self._batch, [], None
-            await self._database.put(lambda connection: connection.execute(self._insert, batch))
-        for subject in {str(row["subject"]) for row in batch}:
-            self._arrived(subject)
+        while self._waiting:
+            batch, waiting, self._batch, self._waiting = self._batch, self._waiting, [], []
+            try:
+                await self._database.put(partial(self._insert, batch))
+            except Exception as error:
+                for stored in filterfalse(asyncio.Future.done, waiting):
+                    stored.set_exception(error)
+                continue
+            for stored in filterfalse(asyncio.Future.done, waiting):
+                stored.set_result(None)
+            if not self.flooded:
+                for subject in {row.subject for row in batch}:
+                    self._arrived(subject)
+        self._committing = None
+
+    def _insert(self, batch: Sequence[_Row], connection: Connection) -> None:
+        """Many rows in one statement, since this thread has to win the interpreter back after each."""
+        marks = f"({', '.join(['%s' if self._database.shared else '?'] * len(_Row._fields))})"
+        for start in range(0, len(batch), _ROWS_AT_ONCE):
+            rows = batch[start : start + _ROWS_AT_ONCE]
+            values = ", ".join([marks] * len(rows))
+            statement = (
+                f"INSERT INTO inbox ({', '.join(_Row._fields)}) VALUES {values} ON CONFLICT DO NOTHING"
+            )
+            connection.exec_driver_sql(statement, tuple(chain.from_iterable(rows)))
 
     async def due(self, phase: Phase) -> list[str]:
         due = _inbox[f"{phase}_at"]
         first = select(func.min(_inbox.sequence)).where(due > 0).group_by(_inbox.subject)
         query = select(_inbox.subject).where(_inbox.sequence.in_(first), due <= time.time())
+        query = query.order_by(_inbox.sequence).limit(1 if self.flooded else None)
         return await self._database.read(lambda connection: list(connection.scalars(query)))
 
     async def watched(self) -> tuple[float, float]:
@@ -134,13 +178,5 @@ def _row(delivery: str, index: int, asked: Asked) -> _Row:
         subject = f"{place}/{intent.branch or intent.commit}"
     else:
         subject = f"{place}/{intent.number}"
-    now = time.time()
-    return {
-        "key": key,
-        "subject": subject,
-        "received_at": now,
-        "repository": repository and repository.model_dump_json(),
-        "intent": intent.model_dump_json(),
-        "handle_at": now,
-        "failures": 0,
-    }
+    now, described = time.time(), repository.model_dump_json() if repository else None
+    return _Row(key, subject, now, described, intent.model_dump_json(), now, 0)
