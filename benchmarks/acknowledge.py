@@ -1,6 +1,6 @@
 """Acknowledging signed deliveries that each carry a new command, beside Probot. Needs wrk and npm.
 
-Every server gets the same requests. gatecrew is also left to carry the commands out; Probot does nothing more.
+Every server gets the same requests. gatecrew is also left to carry the commands out; Probot is not.
 """
 
 import hmac

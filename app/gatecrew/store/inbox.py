@@ -90,8 +90,9 @@ class Inbox:
         if now - self._latest[0] < _FLOOD_WITHIN:
             self._flood_ends = now + _FLOOD_LASTS
         self._batch += [_row(delivery, index, asked) for index in range(len(asked.intents))]
-        self._waiting.append(stored := asyncio.Future())
-        self._committing = self._committing or asyncio.create_task(self._commit())
+        self._waiting.append(stored := asyncio.Future[None]())
+        if self._committing is None or self._committing.done():
+            self._committing = asyncio.create_task(self._commit())
         await stored
 
     async def _commit(self) -> None:
@@ -108,7 +109,6 @@ class Inbox:
             if not self.flooded:
                 for subject in {row.subject for row in batch}:
                     self._arrived(subject)
-        self._committing = None
 
     def _insert(self, batch: Sequence[_Row], connection: Connection) -> None:
         """Many rows in one statement, since this thread has to win the interpreter back after each."""
