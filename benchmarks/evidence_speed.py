@@ -10,6 +10,7 @@ work on the machine slows both sides alike. An idle machine is still best.
 import argparse
 import os
 import platform
+import shutil
 import statistics
 import subprocess
 import sys
@@ -37,11 +38,13 @@ def main(options: argparse.Namespace, work: Path) -> bool:
     met = 0
     for case in options.chosen:
         folder, plain = check_out(options, case, work, settings=True), work / f"{case['id']}-plain"
-        if not plain.exists():
+        if not (done := plain / ".git/set-up").exists():
+            shutil.rmtree(plain, ignore_errors=True)
             subprocess.run(["git", "clone", "-q", "-b", "fix", folder, plain], check=True)
             subprocess.run(
                 ["sh", "-c", " && ".join(case["setup"])], cwd=plain, check=True, capture_output=True
             )
+            done.touch()
         sides = ((["sh", "-c", case["test"]], plain), (VERIFY, folder))
         # The first turn fills the caches, and is not counted.
         turns = [[seconds(*side, env) for side in sides] for _ in range(RUNS + 1)][1:]

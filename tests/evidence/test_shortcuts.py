@@ -62,6 +62,16 @@ async def test_runs_start_with_what_the_baseline_compiled_and_never_with_what_a_
     ]
 
 
+@SLOW
+async def test_new_test_settings_meet_the_old_files_uncompiled(repository):
+    rules = settings(f"{sys.executable} -m pytest", "true")
+    shop = await repository({**SHOP, "tests/test_old.py": 'def test_it():\n    assert "\\d"\n', **rules})
+
+    evidence = await shop.measure({**FIX, "pytest.ini": "[pytest]\nfilterwarnings = error\n"})
+
+    assert (evidence.verdict, evidence.newly_failing) == ("failed", ("tests/test_old.py",))
+
+
 def with_pytest_cov(options=""):
     setup = "uv venv -q .venv && uv pip install -q -p .venv pytest pytest-cov"
     rules = {"commands": {"setup": setup, "test": f".venv/bin/python -m pytest --cov=cart {options}"}}

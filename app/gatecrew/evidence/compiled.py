@@ -16,7 +16,8 @@ from contextlib import suppress
 from gatecrew.pipeline.value import Problem
 from gatecrew.workspace.worktree import WorkTree
 
-_BYTECODE = re.compile(r"((?:.+/)?)__pycache__/([^./]+)\.[^/]+\.pyc")
+# Python's and pytest's own. Any other name is an import hook's, which may be the very code that changes.
+_BYTECODE = re.compile(r"((?:.+/)?)__pycache__/([^./]+)\.(?:cpython-|pypy)\d+(?:-pytest-[^/]+)?\.pyc")
 _STAMP = slice(4, 16)  # after the release of Python: no flags, and the source's time and size
 # These name each entry by a digest of what it was made from, or by the release of the tool.
 _BY_CONTENT = re.compile(r"(?:^|/)(?:\.hypothesis/(?:unicode_data|constants)|node_modules/\.cache/nyc)/")

@@ -15,9 +15,11 @@ async def lightened(
     suite: Suite, split: Split, baseline: Outcome, only: Sequence[str], *, quick: bool
 ) -> Suite:
     """`only` are the baseline's test files."""
+    if split.steering:  # it may set a threshold, or make an error of a warning that only compiling gives
+        return suite
     change = split.change
     suite = await suite.precompiled(change.base, only)
-    if split.steering or not (quick and baseline.idle_coverage and baseline.itemized):
+    if not (quick and baseline.idle_coverage and baseline.itemized):
         return suite
     if any(map(_THRESHOLD.search, (suite.project.test_text.encode(), *change.new.values()))):
         return suite
