@@ -8,32 +8,13 @@ import sys
 import pytest
 
 from gatecrew.simulator.model import ScriptedModel, fail
-from gatecrew.simulator.sample import sample
-from tests.stories.server import clean_environment
-from tests.stories.story import FIX, Crew
-
-
-def git(folder, *words):
-    identity = ["-c", "user.name=maintainer", "-c", "user.email=maintainer@example.invalid"]
-    return subprocess.run(
-        ["git", *identity, *words], cwd=folder, check=True, capture_output=True, text=True
-    ).stdout
+from tests.checkouts import as_it_is, environment, git, shop
+from tests.stories.story import FIX, Crew, answer, finding
 
 
 @pytest.fixture
 def checkout(tmp_path):
-    folder = tmp_path / "shop"
-    for path, text in sample()["files"].items():
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_text(text)
-    git(folder, "init", "-qb", "trunk")
-    git(folder, "add", ".")
-    git(folder, "commit", "-qm", "Start")
-    return folder
-
-
-def environment(checkout, model):
-    return {**clean_environment(), **model.environment, "GATECREW_DATA_DIR": str(checkout.parent / "data")}
+    return shop(tmp_path / "shop")
 
 
 def gatecrew(checkout, crew, *words, fed=b""):
@@ -87,3 +68,60 @@ def test_a_dotenv_that_the_repository_ships_sets_nothing(checkout):
 
     assert "GATECREW_RUN_USD" not in run(checkout, crew).stderr
     assert crew.turns
+
+
+@pytest.mark.slow
+def test_a_branch_that_is_checked_out_is_not_written_to_whatever_git_is_set_to_allow(checkout):
+    crew = Crew()
+    crew.on("brief", answer(headline="Plain \x1b]0;title\x07", document="Plain \x1b[2J\x9b2J"))
+    ran = gatecrew(checkout, crew, "run", "--plan", "Ship $50 free")
+    assert "Plain" in ran.stdout
+    assert not set(ran.stdout) & set("\x1b\x07\x9b")
+    git(checkout, "config", "receive.denyCurrentBranch", "updateInstead")
+    git(checkout, "switch", "gatecrew/1-ship-50-free")
+    before = as_it_is(checkout)
+
+    ran = gatecrew(checkout, crew, "run", "--resume", "--answer", "approve")
+
+    assert (ran.returncode, as_it_is(checkout)) == (2, before)
+    assert "Switch away" in ran.stdout
+    git(checkout, "switch", "trunk")
+    assert "The release gate" in gatecrew(checkout, crew, "run", "--resume", "--answer", "/retry").stdout
+
+
+@pytest.mark.slow
+def test_a_shallow_clone_works_and_numbers_its_run_past_those_that_others_pushed(checkout, tmp_path):
+    git(checkout, "commit", "--allow-empty", "-m", "More")
+    git(checkout, "branch", "gatecrew/7-theirs")
+    git(tmp_path, "clone", "--depth=1", "--no-single-branch", checkout.as_uri(), "clone")
+
+    ran = gatecrew(tmp_path / "clone", Crew(), "run", "--workflow", "implement", "Ship $50 free")
+
+    assert "The release gate" in ran.stdout, ran
+    assert git(tmp_path / "clone", "show", "gatecrew/8-ship-50-free:shop.py") == FIX["write"]["shop.py"]
+
+
+@pytest.mark.slow
+def test_the_app_reviews_a_branch_that_passed_locally_like_any_persons(story, tmp_path):
+    repo, clone = story.create(), tmp_path / "clone"
+    git(tmp_path, "clone", repo.git.path, clone)
+    gatecrew(clone, Crew(), "run", "Ship $50 free")
+    outcome = json.loads(gatecrew(clone, Crew(), "run", "--json", "--resume", "--answer", "/approve").stdout)
+    assert outcome["passed"]
+    story.crew.on("code-reviewer", answer(findings=[finding()]))
+    # The branch is named as the App would name its own for this issue.
+    issue, member = story.maintainer.open_issue("Ship $50 free"), repo.person("member", "write")
+    assert outcome["branch"] == f"gatecrew/{issue.number}-ship-50-free"
+
+    repo.git.run("fetch", str(clone), outcome["branch"])
+    member.force_push(outcome["branch"], head := git(clone, "rev-parse", outcome["branch"]).strip())
+    pull = story.proposed = story.issue = member.open_pull(outcome["branch"])
+
+    story.until("failure", "gatecrew/code")
+    assert "NEEDS WORK" in story.review().body
+    assert "PASS" in git(clone, "grep", "PASS", head, "--", "docs/briefs/*-code-*")
+    assert pull.check("gatecrew/evidence").title == "Proven"
+    assert {turn.task for turn in story.crew.turns} == {"review", "refute"}
+    assert "No gate is open" in story.say("/approve release")
+    story.cannot_merge()
+    assert pull.head_sha == head

@@ -1,16 +1,16 @@
 """A gate in a terminal: asking it, and obeying the answer."""
 
-import asyncio
-import os
 import sys
 import termios
 from functools import partial
+from typing import IO, TextIO, cast
 
-from gatecrew.handlers.commands import Parsed, parse
+from gatecrew.handlers.commands import COMMANDS, Parsed, parse
 from gatecrew.pipeline.decisions import Refusal, decide
 from gatecrew.pipeline.entries import Cancelled
 from gatecrew.pipeline.overrides import named_checks, override
 from gatecrew.pipeline.state import State
+from gatecrew.pipeline.value import Problem
 from gatecrew.render import views
 from gatecrew.runner.local import Driver
 from gatecrew.runner.overruling import with_withheld
@@ -23,27 +23,40 @@ _HELP = (
 )
 
 
-async def read_line() -> str | None:
-    """None at Ctrl-D. It does not block, so that Ctrl-C is heard."""
-    loop, terminal = asyncio.get_running_loop(), sys.stdin.fileno()
-    entered = asyncio.Event()
-    loop.add_reader(terminal, entered.set)
-    try:
-        await entered.wait()
-    finally:
-        loop.remove_reader(terminal)
-    return os.fsdecode(os.read(terminal, 65_536)) or None
+class Keyboard:
+    """For one gate. What was typed before that was shown is no answer to it."""
+
+    def __init__(self, screen: IO[str]) -> None:
+        from prompt_toolkit import PromptSession
+        from prompt_toolkit.input.typeahead import clear_typeahead
+        from prompt_toolkit.output import create_output
+
+        self._session = PromptSession[str]("> ", output=create_output(cast(TextIO, screen)))
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+        clear_typeahead(self._session.input)
+
+    async def answer(self) -> str | None:
+        """None at Ctrl-D. A paste is one answer, however many lines it has."""
+        try:
+            return await self._session.prompt_async()
+        except EOFError:
+            return None
 
 
-def drop_typeahead() -> None:
-    """What was typed before a gate was shown is no answer to it."""
-    termios.tcflush(sys.stdin, termios.TCIFLUSH)
+def _command(line: str, seen: State) -> Parsed:
+    """Where a gate asks a question, plain words answer it, even if the first is a command's name."""
+    asks = seen.open_gate and "answer" in seen.open_gate.choices
+    if asks and line and not line.startswith("/") and line.casefold() not in COMMANDS:
+        return Parsed("answer", text=line)
+    return next(iter(parse(line if line.startswith("/") else f"/{line}")), Parsed("help"))
 
 
 async def obey(driver: Driver, run: Run, seen: State, line: str) -> Refusal | None:
     """`seen` is the run as the person was shown it. Gives what to tell them, if nothing was decided."""
-    ledgers, line = driver.store.ledgers, typed(line)
-    command = next(iter(parse(line if line.startswith("/") else f"/{line}")), Parsed("help"))
+    try:
+        ledgers, command = driver.store.ledgers, _command(typed(line), seen)
+    except Problem as problem:
+        return Refusal(str(problem))
     match command.kind:
         case "cancel":
             await ledgers.append(driver.root.id, Cancelled(reason=f"Cancelled by {person()}"))

@@ -5,6 +5,9 @@ import logging
 import sys
 from json import dumps
 from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
 
 _EXIT_STATUS = {"passed": 0, "error": 2}
 
@@ -18,6 +21,8 @@ def run(
     plan: bool = False,
     resume: bool = False,
     answer: str = "",
+    event: Path | None = None,
+    writer: Annotated[tuple[str, ...], Parameter(show_default=False)] = (),
     json: bool = False,
     no_sandbox: bool = False,
 ) -> None:
@@ -38,6 +43,10 @@ def run(
         Go on with a run that was interrupted, or that waits at a gate.
     answer
         With `--resume`, a command for the open gate, such as `/approve release`.
+    event
+        In GitHub Actions, the file of an `issues` event. The labelled issue is then the task.
+    writer
+        With `--event`, a login that has write access. Give it once for each.
     json
         Print the outcome as JSON. Progress and questions then go to standard error.
     no_sandbox
@@ -46,8 +55,11 @@ def run(
     from rich.console import Console
 
     from gatecrew.cli import logs
-    from gatecrew.cli.sitting import Sitting, Wish
+    from gatecrew.cli.sitting import Sitting
+    from gatecrew.cli.wish import as_labelled, as_typed
     from gatecrew.pipeline.value import Problem
+    from gatecrew.runner.handout import handout_of
+    from gatecrew.runner.outcome import outcome_of
 
     logs.to_terminal(logging.WARNING)
     sitting = Sitting(repo, no_sandbox, Console(stderr=json, highlight=False))
@@ -56,8 +68,10 @@ def run(
             raise Problem("--answer is for a run that waits at a gate. Add --resume.")
         if resume and (workflow or plan):
             raise Problem("A run keeps its workflow. Leave out --workflow and --plan, or --resume.")
-        wish = text if resume else Wish.of(text, workflow, plan)
-        outcome, question = asyncio.run(sitting.sit(wish, answer))
+        if event and (text or workflow or plan or resume):
+            raise Problem("With --event, the issue and its labels say what to do. Leave the rest out.")
+        wish = text if resume else as_labelled(event, writer) if event else as_typed(text, workflow, plan)
+        members, question = asyncio.run(sitting.sit(wish, answer))
     except Problem as problem:
         if json:
             nothing = {"verdict": "error", "passed": False, "branch": None, "branches": [], "gate": None}
@@ -67,6 +81,7 @@ def run(
         if sitting.name:
             print(f"\nStopped. To go on: {sitting.resuming(sitting.name)}", file=sys.stderr)
         raise
+    outcome = outcome_of(members)
     if json:
         gate = question and {
             "name": question.gate.name,
@@ -74,7 +89,8 @@ def run(
             "question": question.text,
             "answers": sitting.answers(question),
         }
-        print(dumps({**outcome.model_dump(), "gate": gate}, indent=2))
+        github = handout_of(members, question).model_dump() if members[0][1].started.number else None
+        print(dumps({**outcome.model_dump(), "gate": gate, "github": github}, indent=2))
     else:
-        sitting.sum_up(outcome, question)
+        sitting.sum_up(members, question)
     sys.exit(_EXIT_STATUS.get(outcome.verdict, 1))

@@ -4,9 +4,7 @@ import shlex
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 
 from pydantic import BaseModel
 from rich.console import Console
@@ -16,34 +14,19 @@ from gatecrew.agents.loop import ModelPlayer
 from gatecrew.cli import prompt
 from gatecrew.cli.timeline import Timeline
 from gatecrew.cli.workshop import workshop_at
-from gatecrew.pipeline.intents import Task
+from gatecrew.pipeline.state import State
 from gatecrew.pipeline.value import Problem
 from gatecrew.pipeline.workflows import ONE_MODEL
 from gatecrew.render.defuse import one_line
 from gatecrew.render.words import cost
 from gatecrew.runner.crew import Deferred
-from gatecrew.runner.local import Driver, members_of
-from gatecrew.runner.outcome import Outcome, Question, outcome_of, question_in
-from gatecrew.runner.workshop import LONGEST_TEXT, task_of
+from gatecrew.runner.local import Driver, Member, members_of
+from gatecrew.runner.outcome import Question, outcome_of, question_in
+from gatecrew.runner.workshop import Wish
 from gatecrew.settings.model import ModelSettings, Tier
-from gatecrew.stages import library
 from gatecrew.store.runs import Run
 
 _WORDS = {"approve": "/approve {gate}", "reject": "/reject WHY", "answer": "/answer TEXT"}
-
-
-@dataclass(frozen=True)
-class Wish:
-    task: Task
-    workflow: str
-    plan: bool
-
-    @classmethod
-    def of(cls, text: str, workflow: str, plan: bool) -> Self:
-        if text == "-":
-            most = 4 * (LONGEST_TEXT + 1)
-            text = sys.stdin.buffer.read(most).decode(errors="surrogateescape")
-        return cls(task_of(text), workflow or library.DEFAULT, plan)
 
 
 class _Absent:
@@ -64,14 +47,18 @@ class Sitting:
         self._timeline = Timeline(console)
         self.name, self._in_ide = "", False
 
-    async def sit(self, wish: Wish | str, answer: str) -> tuple[Outcome, Question | None]:
+    async def sit(self, wish: Wish | str, answer: str) -> tuple[list[Member], Question | None]:
         async with workshop_at(self._repo, sandboxed=not self._no_sandbox) as workshop:
             player, store = ModelPlayer(ModelSettings.load()), workshop.store
             if isinstance(wish, str):
                 run = await workshop.find(wish)
             else:
                 await player.warm()
-                run = await workshop.start(wish.task, wish.workflow, ["run.plan"] * wish.plan)
+                run = await workshop.start(wish)
+                if await workshop.checkout.git("status", "--porcelain"):
+                    self._timeline.say(
+                        "gatecrew", "leaves your uncommitted changes alone; the crew will not see them"
+                    )
             async with workshop.holding(run) as driver:
                 members = await members_of(driver.root, store)
                 self.name, self._in_ide = members[0][1].started.name, ONE_MODEL in members[0][1].flags
@@ -89,7 +76,9 @@ class Sitting:
         if refusal := await prompt.obey(driver, run, await driver.store.ledgers.state(run.id), answer):
             raise Problem(refusal.text)
 
-    async def _drive(self, driver: Driver, player: ModelPlayer, run: Run) -> tuple[Outcome, Question | None]:
+    async def _drive(
+        self, driver: Driver, player: ModelPlayer, run: Run
+    ) -> tuple[list[Member], Question | None]:
         while True:
             async with self._timeline.following(driver.store.ledgers, driver.root.id):
                 if self._in_ide:
@@ -101,15 +90,16 @@ class Sitting:
             if question := question_in(members, run.id):
                 whose = f" of {question.state.started.branch}" if question.run.parent else ""
                 self._timeline.quote(question.text, f"The {question.gate.name} gate{whose}")
-            if not (question and sys.stdin.isatty() and await self._ask(driver, question)):
-                return outcome_of(members), question
+                self._print(self._reading(question.state))
+            attended = sys.stdin.isatty() and self._console.file.isatty()
+            if not (question and attended and await self._ask(driver, question)):
+                return members, question
 
     async def _ask(self, driver: Driver, question: Question) -> bool:
         """False if the person leaves it for later."""
-        prompt.drop_typeahead()
+        keyboard = prompt.Keyboard(self._console.file)
         while (await driver.store.ledgers.state(question.run.id)).open_gate == question.gate:
-            self._console.print("> ", end="")
-            if (line := await prompt.read_line()) is None:
+            if (line := await keyboard.answer()) is None:
                 return False
             if refusal := await prompt.obey(driver, question.run, question.state, line):
                 self._timeline.quote(refusal.text, "")
@@ -120,6 +110,15 @@ class Sitting:
         unboxed = ["--no-sandbox"] * self._no_sandbox
         return shlex.join(["gatecrew", "run", *repo, *unboxed, "--resume", name, *more])
 
+    def _reading(self, state: State) -> list[str]:
+        repo = ["-C", str(self._repo)] if self._repo != Path() else []
+        command = shlex.join(["git", *repo, "diff", f"{state.code.base_branch}...{state.started.branch}"])
+        return [f"To read the branch: {command}"] if state.head else []
+
+    def _print(self, lines: list[str]) -> None:
+        for line in lines:
+            self._console.print(line, markup=False, emoji=False, soft_wrap=True)
+
     def answers(self, question: Question) -> Mapping[str, str]:
         """The command line for each choice."""
         gate, name = question.gate, question.state.started.name
@@ -128,7 +127,8 @@ class Sitting:
             for choice in (*gate.choices, "cancel")
         }
 
-    def sum_up(self, outcome: Outcome, question: Question | None) -> None:
+    def sum_up(self, members: list[Member], question: Question | None) -> None:
+        outcome = outcome_of(members)
         if outcome.comment:
             self._timeline.quote(outcome.comment, "")
         lines = ["", f"{one_line(outcome.reason).rstrip('.')}. Cost: {cost(outcome.spent)}."]
@@ -141,4 +141,8 @@ class Sitting:
             lines.append(f"Then go on with: {self.resuming(outcome.run)}")
         elif outcome.verdict == "working" and self._in_ide:
             lines.append("The next step is the IDE's. Tell its model to call advance_pipeline.")
-        self._console.print("\n".join(lines), markup=False, emoji=False, soft_wrap=True)
+        elif outcome.verdict == "cancelled":
+            lines.append(f"To take it up again: {self.resuming(outcome.run, '--answer', '/retry')}")
+        else:
+            lines += self._reading(members[0][1])
+        self._print(lines)

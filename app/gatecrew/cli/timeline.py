@@ -1,10 +1,12 @@
 """A run's ledger as it grows, shown in a terminal."""
 
 import asyncio
+import re
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from markdown_it.token import Token
 from rich.console import Console
 from rich.markdown import Markdown
 from rich.panel import Panel
@@ -44,7 +46,9 @@ class Timeline:
         self._console.print(row)
 
     def quote(self, markdown: str, title: str) -> None:
-        self._console.print(Panel(Markdown(markdown, hyperlinks=False), title=title, title_align="left"))
+        page = Markdown(markdown, hyperlinks=False)
+        page.parsed = [shown for token in page.parsed for shown in _unfolded(token)]
+        self._console.print(Panel(page, title=title, title_align="left"))
 
     @asynccontextmanager
     async def following(self, ledgers: Ledgers, run: str) -> AsyncIterator[None]:
@@ -106,6 +110,14 @@ class Timeline:
                 say("gatecrew", f"opens draft pull request #{entry.pull}")
             case entries.Cancelled():
                 say("gatecrew", f"stops: {entry.reason}", "red")
+
+
+def _unfolded(token: Token) -> list[Token]:
+    """rich draws no HTML, so a fold's summary becomes a heading."""
+    if token.type != "html_block":
+        return [token]
+    summary = re.search(r"<summary>(.*)</summary>", token.content)
+    return Markdown(f"## {summary[1]}").parsed if summary else []
 
 
 def _result(done: Done) -> tuple[str, str, str]:

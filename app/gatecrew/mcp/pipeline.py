@@ -16,7 +16,7 @@ from gatecrew.pipeline.value import Problem
 from gatecrew.pipeline.workflows import ONE_MODEL
 from gatecrew.runner.local import Member, members_of
 from gatecrew.runner.outcome import RELAY, Question, question_in
-from gatecrew.runner.workshop import Workshop, task_of, typed
+from gatecrew.runner.workshop import Wish, Workshop, task_of, typed
 from gatecrew.store.runs import Run
 from gatecrew.workspace.disk import in_thread
 
@@ -29,8 +29,8 @@ class Pipeline:
     errands: Errands[Reply]
 
     async def start(self, text: str, workflow: str, *, plan: bool) -> Reply:
-        flags = [ONE_MODEL, *["run.plan"] * plan]
-        return await self.advance(await self.workshop.start(task_of(text), workflow, flags))
+        flags = (ONE_MODEL, *["run.plan"] * plan)
+        return await self.advance(await self.workshop.start(Wish(task_of(text), workflow, flags)))
 
     async def find(self, token: str) -> Run:
         """An empty token means the newest run that is unfinished."""

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from functools import partial, wraps
 from importlib.metadata import version
+from os.path import expanduser
 from pathlib import Path
 from typing import Annotated, Any, Literal, ParamSpec, TypeVar
 
@@ -81,7 +82,8 @@ def _add_steps(server: MCPServer[Any], pipeline: Pipeline) -> None:
         task_description: str, project_path: str = "", workflow: str = DEFAULT, plan: bool = False
     ) -> Reply:
         top = pipeline.workshop.checkout.top
-        if "\0" in project_path or not (top / Path(project_path).expanduser()).resolve().is_relative_to(top):
+        named = top / expanduser(project_path.replace("\0", ""))  # noqa: PTH111 (Path's own raises for ~nobody)
+        if "\0" in project_path or not named.resolve().is_relative_to(top):
             raise Problem(f"This server works on {top}. For another checkout, start one with its --repo.")
         return await pipeline.start(task_description, workflow, plan=plan)
 

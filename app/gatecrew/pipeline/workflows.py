@@ -26,7 +26,7 @@ Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 REVISING, CHOOSING, OWN_IDEA = "run.revising", "run.choosing", "run.own_idea"
 ONE_MODEL = "run.one_model"
 RUN_FLAGS = {
-    "run.plan": "the issue asks for it",
+    "run.plan": "that was asked for",
     "run.outsider": "the issue's author has no write access",
     "run.adopted": "it was read back from the branch, where it may have been edited",
     REVISING: "someone asked the crew to change their pull request",

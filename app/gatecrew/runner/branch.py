@@ -172,6 +172,10 @@ def _refused(reason: str) -> str:
             "GitHub demands for that. Grant the permission and retry, or retry with guidance to leave those "
             "files alone."
         )
+    if "branch is currently checked out" in reason:
+        return (
+            "You have the run's branch checked out, and your files are never changed. Switch away, and retry."
+        )
     if "verified signatures" in reason:
         return (
             "This branch takes only signed commits. Put `signed_commits: true` in .github/gatecrew.yml on "

@@ -2,7 +2,7 @@
 
 import getpass
 import os
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
@@ -52,6 +52,20 @@ def task_of(text: str) -> Task:
 
 
 @dataclass(frozen=True)
+class Wish:
+    """For a new run."""
+
+    task: Task
+    workflow: str
+    flags: tuple[str, ...] = ()
+    issue: int = 0
+    by: str = ""
+    """Who asks, if not the task's author."""
+    private: bool = True
+    """False if the branch is bound for a public repository."""
+
+
+@dataclass(frozen=True)
 class Workshop:
     checkout: Checkout
     id: int
@@ -59,7 +73,7 @@ class Workshop:
     store: Store
     caps: BudgetSettings
 
-    async def site(self, branch: str = "") -> Site:
+    async def site(self, branch: str = "", *, public: bool = False) -> Site:
         """`branch` stands for the default branch. Unless it is named, it is the one that is checked out."""
         if not (branch := branch or await self.checkout.git("branch", "--show-current")):
             raise Problem("The checkout is not on a branch. Switch to the one that work should start from.")
@@ -67,33 +81,42 @@ class Workshop:
         async def remote() -> Remote:
             return Remote(str(self.checkout.top))
 
-        return Site(self.workspace, remote, branch, public=False, author=_AUTHOR, has_ci=False)
+        return Site(self.workspace, remote, branch, public=public, author=_AUTHOR, has_ci=False)
 
-    async def start(self, task: Task, workflow: str, flags: Sequence[str] = ()) -> Run:
-        site = await self.site()
+    async def start(self, wish: Wish) -> Run:
+        site, task = await self.site(), wish.task
         footing = await starting.Footing.of(site)
-        chosen = footing.library.named(workflow)
+        chosen = footing.library.named(wish.workflow)
         _refuse_unless_local(chosen, footing.library)
         repository = Repository(
             id=self.id,
             installation=0,
             full_name=str(self.checkout.top),
             default_branch=site.default_branch,
-            private=True,
+            private=wish.private,
         )
         async with locked(self.workspace.folder / "naming.lock"):
-            taken = [*await site.heads(export.branch_of("*")), *(run.branch for run in await self._runs())]
-            number = max((export.number_of(name.partition("/")[2]) for name in taken), default=0) + 1
+            number = wish.issue or await self._next_number()
             started = Started(
                 task=task,
                 workflow=chosen,
-                by=task.author,
+                by=wish.by or task.author,
+                number=wish.issue,
                 name=await starting.fresh_name(site, footing, number, task.title, self.store.runs, self.id),
                 code=footing.code,
-                flags=tuple(flags),
+                flags=wish.flags,
                 export=footing.export,
             )
             return await self.store.ledgers.start(repository, started)
+
+    async def _next_number(self) -> int:
+        """Past those of the branches that others have pushed, too."""
+        ours = export.branch_of("*")
+        refs = await self.checkout.git(
+            "for-each-ref", "--format=%(refname)", f"refs/heads/{ours}", f"refs/remotes/*/{ours}"
+        )
+        taken = [*refs.split(), *(run.branch for run in await self._runs())]
+        return max((export.number_of(name.rpartition("/")[2]) for name in taken), default=0) + 1
 
     async def recent(self) -> list[Member]:
         """The latest runs that a person started, newest first."""
@@ -127,7 +150,8 @@ class Workshop:
         if not (lock := try_lock(locks / f"{root.id}.lock")):
             raise Problem(f"Another gatecrew process is working on {root.branch}. Wait for it, or stop it.")
         with lock:
-            yield Driver(root, await self.site(root.repository.default_branch), self.store, self.caps)
+            site = await self.site(root.repository.default_branch, public=not root.repository.private)
+            yield Driver(root, site, self.store, self.caps)
 
     async def _runs(self) -> list[Run]:
         return [run for run in await self.store.runs.of_installation(0) if run.repository.id == self.id]
