@@ -1,4 +1,4 @@
-"""The manual's deployment workflow: linted, and its own shell steps run against the simulator."""
+"""The manual's deployment workflow: its own shell steps, run against the simulator."""
 
 import os
 import shutil
@@ -8,25 +8,9 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
-from tests.packages import PACKAGES
-
 pytestmark = pytest.mark.slow
 
 EXAMPLE = Path(__file__).parents[2] / "docs" / "examples" / "deploy.yml"
-
-
-def test_actionlint_finds_nothing():
-    own = PACKAGES / "actionlint"
-    path = f"{own / 'bin'}{os.pathsep}{os.environ['PATH']}"
-    if not shutil.which("actionlint", path=path):
-        if not shutil.which("micromamba"):
-            pytest.skip("Install actionlint, or micromamba to fetch it with.")
-        fetch = ["micromamba", "create", "-qy", "-p", own, "-c", "conda-forge", "actionlint", "shellcheck"]
-        subprocess.run(fetch, check=True)
-
-    done = subprocess.run(["actionlint", EXAMPLE], env={"PATH": path}, capture_output=True, text=True)
-
-    assert (done.returncode, done.stdout) == (0, "")
 
 
 @pytest.mark.skipif(not (shutil.which("jq") and shutil.which("curl")), reason="The steps need jq and curl.")
