@@ -1,5 +1,6 @@
 """`gatecrew mcp`, driven by the official Python client."""
 
+import asyncio
 import codecs
 import json
 import subprocess
@@ -52,7 +53,8 @@ async def test_a_run_goes_through_missing_files_a_kill_and_both_gates(checkout):
             ({"Host": "example.invalid"}, 421),
             ({"Origin": "http://example.invalid"}, 403),
         ):
-            assert httpx.post(address, json={}, headers=foreign, trust_env=False).status_code == status
+            async with httpx.AsyncClient(trust_env=False) as page:
+                assert (await page.post(address, json={}, headers=foreign)).status_code == status
         async with connected(address) as ide:
             prompt = await ide.client.get_prompt("implement", {"task": TASK})
             assert 'workflow "implement"' in prompt.messages[0].content.text
@@ -159,8 +161,8 @@ async def test_with_no_dialog_a_model_lifts_no_safeguard_and_its_answers_are_on_
         assert "gatecrew run --repo" in refusal
 
         in_person = [sys.executable, "-m", "gatecrew", "run", "--resume", "--answer", "/approve paths"]
-        ran = subprocess.run(
-            in_person, cwd=checkout, env=environment(checkout), capture_output=True, text=True
+        ran = await asyncio.to_thread(
+            subprocess.run, in_person, cwd=checkout, env=environment(checkout), capture_output=True, text=True
         )
         assert "The next step is the IDE's" in ran.stdout, ran
         await ide.play_on(await ide.advance(reply))
@@ -202,7 +204,8 @@ async def test_the_host_measures_for_itself_and_each_result_answers_one_assignme
         assert role(reply) == ("STEP_COMPLETE", "debugger")
 
     async with connected(checkout) as ide:
-        assert role(reply := await ide.advance(reply)) == ("WAITING_FOR_FILES", "debugger")
+        reply = await ide.advance(reply)
+        assert role(reply) == ("WAITING_FOR_FILES", "debugger")
         key = reply["assignment"]["prompt"].partition('of="Finding ')[2].partition('"')[0]
         reply = await ide.play(
             reply, {"scratch.py": ""}, rulings=[{"id": key, "refuted": True, "why": "It is shared."}]
