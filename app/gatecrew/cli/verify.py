@@ -69,11 +69,7 @@ async def _measure(repo: Path, base: str, head: str | None, quick: bool, unboxed
 
     checkout = await Checkout.at(repo)
     workspace = await workspace_of(checkout, sandboxed=not unboxed)
-    mirror = workspace.mirror
-    trusted, tip = await checkout.commit(base, mirror), await checkout.commit(head or "HEAD", mirror)
-    tree = tip if head else await checkout.working_tree(tip, mirror)
-    # What the base has gained since the change began is no part of the change.
-    start = await mirror.merge_base(trusted, tip) or trusted
+    trusted, start, tree = await checkout.change(base, head, workspace.mirror)
     return await measure(await Bench.open(workspace, trusted), start, tree, quick=quick, progress=_progress)
 
 

@@ -52,6 +52,13 @@ class Checkout:
             raise Problem(f"Could not read the commit {ref} from {self.top}.")
         return commit
 
+    async def change(self, base: str, head: str | None, mirror: Mirror) -> tuple[str, str, str]:
+        """The base's commit, the change's start, and its end: with no `head`, the files as they stand."""
+        trusted, tip = await self.commit(base, mirror), await self.commit(head or "HEAD", mirror)
+        tree = tip if head else await self.working_tree(tip, mirror)
+        # What the base has gained since the change began is no part of the change.
+        return trusted, await mirror.merge_base(trusted, tip) or trusted, tree
+
     async def working_tree(self, head: str, mirror: Mirror) -> str:
         """`head` with what is staged, edited or new, less what git ignores and what tools leave behind."""
         status = await self.git("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")

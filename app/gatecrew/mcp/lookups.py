@@ -92,14 +92,8 @@ async def _of_run(pipeline: Pipeline, token: str) -> tuple[Bench, str, str]:
 
 
 async def _of_checkout(workshop: Workshop, base: str, head: str) -> tuple[Bench, str, str]:
-    checkout, mirror = workshop.checkout, workshop.workspace.mirror
-    trusted, tip = await checkout.commit(base, mirror), await checkout.commit(head or "HEAD", mirror)
-    tree = tip if head else await checkout.working_tree(tip, mirror)
-    return (
-        await Bench.open(workshop.workspace, trusted),
-        await mirror.merge_base(trusted, tip) or trusted,
-        tree,
-    )
+    trusted, start, tree = await workshop.checkout.change(base, head, workshop.workspace.mirror)
+    return await Bench.open(workshop.workspace, trusted), start, tree
 
 
 async def lessons(workshop: Workshop) -> Lessons:
