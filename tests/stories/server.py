@@ -93,7 +93,12 @@ class Server(Process):
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         github.webhook_url = f"{self.url}/webhook"
+        github.authorizations.callback_urls.append(f"{self.url}/signed-in")
         ours = {
+            "public_url": self.url,
+            "client_id": github.authorizations.client_id,
+            "client_secret": github.authorizations.client_secret,
+            "access_seconds": 1,
             "app_id": github.app_id,
             "private_key_file": folder / "app.pem",
             "webhook_secret": github.webhook_secret,

@@ -8,7 +8,7 @@ from gatecrew.simulator.github import Simulator
 from gatecrew.simulator.model import ScriptedModel, call, fail, say
 from tests.simulator import contract
 from tests.stories.server import Server, eventually
-from tests.stories.story import VERDICT
+from tests.stories.story import VERDICT, answer, finding
 
 
 def examined(server):
@@ -105,14 +105,32 @@ def test_runs_lists_first_what_needs_a_person_and_shows_one_runs_timeline(story)
     story.propose({})
     story.until("success")
 
-    listed = story.server.run("runs", "--repository", repo.full_name, "--last", "0").stdout.splitlines()
+    listed = story.server.run("runs", "--repository", repo.full_name, "--last", "1").stdout.splitlines()
 
     assert len(listed) == 4
     assert listed[0].startswith("!")
     assert "plan" in listed[1]
     assert not listed[2].startswith("!")
-    shown = story.server.run("runs", listed[0].split()[1]).stdout
-    assert "  Brief\n" in shown
+    shown = story.server.run("runs", run := listed[0].split()[1]).stdout
+    assert "  tech-lead: Brief: " in shown
     assert "\x1b" not in shown
+    transcript = shown.partition("transcript ")[2].split()[0]
+    assert "\ncall finish\n" in story.server.run("runs", run, "--transcript", transcript).stdout
     unknown = story.server.run("runs", "%")
     assert (unknown.returncode, unknown.stderr[:10]) == (2, "No run has")
+
+
+@pytest.mark.slow
+def test_runs_shows_a_withheld_finding_the_diff_and_the_figures(story):
+    story.crew.on("security-reviewer", answer(findings=[finding("injection", title="EXPLOIT")]))
+    story.label()
+    story.gate("SECURITY FAIL")
+    ours = ("runs", "--repository", story.repo.full_name)
+    run = json.loads(story.server.run(*ours, "--json").stdout)["run"]
+
+    assert "blocker, kept off GitHub: EXPLOIT (shop.py:6)" in story.server.run("runs", run).stdout
+    assert "EXPLOIT" in str(json.loads(story.server.run("runs", run, "--json").stdout)["timeline"])
+    assert "\n+    return subtotal >= FREE_FROM\n" in story.server.run("runs", run, "--diff").stdout
+    assert "\nsecurity-reviewer " in story.server.run(*ours, "--figures", "7").stdout
+    roles = json.loads(story.server.run(*ours, "--figures", "7", "--json").stdout)["roles"]
+    assert sum(role["requests"] for role in roles) == len(story.crew.turns)

@@ -2,7 +2,6 @@
 
 import html
 import re
-import shutil
 import subprocess
 
 import httpx
@@ -13,30 +12,36 @@ from gatecrew.simulator.model import ScriptedModel, call, fail
 from tests.simulator import contract
 from tests.stories.server import SPEED, Server, eventually
 from tests.stories.story import Crew, Story
+from tests.stories.visitor import Visitor
 
 KEY = "a-key-of-'the'-$model"
-HOSTILE = '"><script>document.title = "run"</script>'
+
+
+def unconfigured(folder, github, model, **settings):
+    server = Server(folder, github, model, **settings)
+    github.webhook_url, github.authorizations.callback_urls = None, []
+    app = ("APP_ID", "PRIVATE_KEY_FILE", "WEBHOOK_SECRET", "PUBLIC_URL", "CLIENT_ID", "CLIENT_SECRET")
+    for name in (*model.environment, *(f"GATECREW_{each}" for each in app)):
+        del server.environment[name]
+    return server
+
+
+def link_of(server):
+    return re.search(r"http\S+/setup/\S+", server.log)[0]
 
 
 @pytest.fixture
-def bare(tmp_path):
+def bare(tmp_path, new_database):
     with Simulator(tmp_path / "github", speed=SPEED) as github, ScriptedModel(Crew()) as model:
-        server = Server(tmp_path, github, model)
-        github.webhook_url = None
-        for name in (
-            *model.environment,
-            "GATECREW_APP_ID",
-            "GATECREW_PRIVATE_KEY_FILE",
-            "GATECREW_WEBHOOK_SECRET",
-        ):
-            del server.environment[name]
+        server = unconfigured(tmp_path, github, model, **new_database())
         story = Story(github, model, server)
         story.crew.on("", fail(401), times=1)
         story.crew.on("", call("ready"))
         with server:
-            yield story, re.search(r"http\S+/setup/\S+", server.log)[0]
+            yield story, link_of(server)
         assert "Traceback" not in server.log
-        assert not [secret for secret in (KEY, github.webhook_secret) if secret in server.log]
+        ours = (KEY, github.webhook_secret, github.authorizations.client_secret)
+        assert not [secret for secret in ours if secret in server.log]
         contract.check(github.requests)
 
 
@@ -65,7 +70,7 @@ def test_only_the_link_sets_a_server_up_and_only_once(bare):
             assert KEY not in html.unescape(refused.text)
 
         page = browser.post(link, data=form | {"organisation": "https://github.com/acme/"}).text
-        action, manifest = map(html.unescape, re.findall(r'(?:action|value)="([^"]+)"', page))
+        action, manifest = map(html.unescape, re.findall(r' (?:action|value)="([^"]+)"', page))
         assert "/organizations/acme/settings/apps/new" in action
         back = browser.post(action, data={"manifest": manifest}).headers["Location"]
         assert browser.get(back.replace("code=", "code=0")).status_code == 400
@@ -78,6 +83,9 @@ def test_only_the_link_sets_a_server_up_and_only_once(bare):
     assert {httpx.get(url, trust_env=False).status_code for url in (link, back)} == {404}
     assert {(server.data / name).stat().st_mode & 0o777 for name in ("app.pem", "setup.json")} == {0o600}
 
+    with Visitor(server, "maintainer") as visitor:
+        assert visitor.links("/", "/runs/")
+
     server.kill()
     (server.data / "setup.json").unlink()
     ended = subprocess.run(server.command, env=server.environment, capture_output=True, text=True, timeout=90)
@@ -86,32 +94,17 @@ def test_only_the_link_sets_a_server_up_and_only_once(bare):
 
 
 @pytest.mark.slow
-def test_a_browser_goes_through_set_up_and_after_a_restart_a_label_becomes_a_pull_request(bare, tmp_path):
-    from playwright.sync_api import sync_playwright
+def test_a_server_on_a_database_that_is_in_use_cannot_be_claimed(tmp_path, postgres):
+    url = postgres.new_database()
+    with Simulator(tmp_path / "github") as github, ScriptedModel(Crew()) as model:
+        with unconfigured(tmp_path / "early", github, model, database_url=url) as early:
+            with Server(tmp_path / "owner", github, model, database_url=url):
+                refused = httpx.post(link_of(early), data={"address": early.url}, trust_env=False)
+            assert (refused.status_code, "Another server has been set up" in refused.text) == (400, True)
 
-    story, link = bare
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 390, "height": 900})
-        page.goto(link)
-        page.get_by_label("This server's address").fill(story.server.url)
-        page.get_by_label("Provider").select_option("openai")
-        page.get_by_label("Model", exact=True).fill(HOSTILE)
-        page.get_by_label("Model's address").fill(story.model.url)
-        page.get_by_role("button").click()
-        assert HOSTILE in page.get_by_role("alert").inner_text()
-        assert page.get_by_label("Model", exact=True).input_value() == HOSTILE
-        page.screenshot(path=tmp_path / "setup.png", full_page=True)
-
-        page.get_by_label("Model", exact=True).fill("scripted")
-        page.get_by_label("API key").fill(KEY)
-        page.get_by_role("button").click()
-        page.get_by_role("button", name="Create the App").click()
-        assert page.get_by_role("link").get_attribute("href").endswith("/installations/new")
-        browser.close()
-
-    story.server.kill()
-    story.server.start()
-    story.create()
-    story.label()
-    story.release_gate()
+        for database, cause in ((url, "GATECREW_APP_ID"), (postgres.url("missing"), "cannot be opened")):
+            late = unconfigured(tmp_path / "late", github, model, database_url=database)
+            ended = subprocess.run(
+                late.command, env=late.environment, capture_output=True, text=True, timeout=90
+            )
+            assert (ended.returncode, ended.stdout, cause in ended.stderr) == (2, "", True)

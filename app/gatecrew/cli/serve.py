@@ -12,6 +12,8 @@ from gatecrew.service.setup import Setup, is_needed
 from gatecrew.settings import stored
 from gatecrew.settings.github import GitHubSettings
 from gatecrew.settings.sandbox import SandboxSettings
+from gatecrew.store.database import servers_location
+from gatecrew.store.engines import Location
 from gatecrew.web import dashboard
 from gatecrew.web.server import listen, readiness, serve_until, server
 from gatecrew.web.setup import SetupPage
@@ -42,8 +44,8 @@ async def _serve(host: str, port: int, stages: bool) -> None:
         raise Problem("With --no-stages, workers do the work. Set GATECREW_DATABASE_URL, and start one.")
     sandbox = await open_sandbox(settings, serving=True) if stages else Closed(settings, serving=True)
     with listen(host, port) as listener:
-        if is_needed(storage.data_dir):
-            await _set_up(storage.data_dir, listener)
+        if await is_needed(storage.data_dir, database := servers_location(storage)):
+            await _set_up(storage.data_dir, database, listener)
         async with running(storage, sandbox, stages=stages) as (service, stopping):
             secrets = GitHubSettings.load().webhook_secret, service.settings.previous_webhook_secret
             http = server(
@@ -55,8 +57,8 @@ async def _serve(host: str, port: int, stages: bool) -> None:
             await serve_until(stopping, http, listener)
 
 
-async def _set_up(folder: Path, listener: socket.socket) -> None:
-    setup = Setup(folder)
+async def _set_up(folder: Path, database: Location, listener: socket.socket) -> None:
+    setup = Setup(folder, database)
     page = SetupPage(setup)
     http = server(*page.routes)
     print(

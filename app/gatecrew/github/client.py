@@ -16,6 +16,7 @@ from gatecrew.github.inspection import Inspection
 from gatecrew.github.models import App, Delivery, Identity
 from gatecrew.github.owner_files import OwnerFiles
 from gatecrew.github.pacing import Book, OwnPace, Pacer
+from gatecrew.github.people import People
 from gatecrew.github.session import Session, anonymous, parsed, segment
 from gatecrew.github.tokens import Tokens
 from gatecrew.github.transport import Call, Patience, Transport
@@ -68,6 +69,10 @@ class GitHubApp:
     @property
     def inspection(self) -> Inspection:
         return Inspection(self._as_app)
+
+    @property
+    def people(self) -> People:
+        return People(self._transport, self._settings)
 
     async def serves(self, repository: Repository) -> bool:
         self.repository(repository)  # its token lets the App read its own profile

@@ -15,14 +15,21 @@ class Created(Reply):
     html_url: str
     pem: SecretStr
     webhook_secret: SecretStr
+    client_id: str
+    client_secret: SecretStr
 
 
 def creation_url(api_url: str, organisation: str, state: str) -> str:
     """Where a browser posts the manifest."""
-    api = httpx.URL(api_url)
-    site = api.copy_with(host=api.host if api.path == "/api/v3" else api.host.removeprefix("api."), path="")
     owner = f"/organizations/{segment(organisation)}" if organisation else ""
-    return f"{site}{owner}/settings/apps/new?{urlencode({'state': state})}"
+    return f"{site_of(api_url)}{owner}/settings/apps/new?{urlencode({'state': state})}"
+
+
+def site_of(api_url: str) -> str:
+    api = httpx.URL(api_url)
+    return str(
+        api.copy_with(host=api.host if api.path == "/api/v3" else api.host.removeprefix("api."), path="")
+    )
 
 
 def api_url_of(site: str) -> str:

@@ -10,6 +10,7 @@ from gatecrew.pipeline.verdicts import verdict
 
 Status = Literal["needs_you", "ready", "working", "merged", "done", "failed", "cancelled"]
 OPEN: tuple[Status, ...] = ("needs_you", "ready", "working")
+ENDED: tuple[Status, ...] = ("merged", "done", "failed", "cancelled")
 
 
 @dataclass(frozen=True)

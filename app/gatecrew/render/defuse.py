@@ -18,6 +18,7 @@ _NOT_ASCII = rf"[^\x00-\x7f\s{INVISIBLE}]"
 # Persian, Indic scripts and emoji are spelled with single joiners, whose effect a reader does see.
 _SPELLING = rf"(?<={_NOT_ASCII})(?:\ufe0f?[\u200c\u200d](?={_NOT_ASCII})|\ufe0f)"
 _UNSEEN = re.compile(rf"({_SPELLING})|\x1b\[[0-9;]*[mK]|[{INVISIBLE}]")
+_HIDING = re.compile(rf"[{INVISIBLE}\r\v\f\x85\u2028\u2029]")
 _LINE_END = re.compile(r"\r\n?|[\v\f\x85\u2028\u2029]")
 
 _STYLE = "[*_~]*+"
@@ -52,6 +53,11 @@ _ADDRESS = re.compile(r"https?://\S+")
 def legible(text: str) -> str:
     """The text without the characters that nobody sees, and with one kind of line ending."""
     return _UNSEEN.sub(r"\1", _LINE_END.sub("\n", text))
+
+
+def revealed(line: str) -> str:
+    """For code, where a character that nobody sees may be the whole point."""
+    return _HIDING.sub(lambda found: f"<U+{ord(found[0]):04X}>", line.removesuffix("\r"))
 
 
 def one_line(text: str) -> str:

@@ -19,7 +19,7 @@ from gatecrew.render.words import cost, review_headline
 
 _SIGNS = {"success": "✅", "failure": "❌", "action_required": "⚠️", None: "⏳"}
 _DOING = {"ci": "waiting for CI", "groups": "waiting for the tasks"}
-_DECIDED = {
+DECIDED = {
     "approve": "approved",
     "manual": "chose a manual release",
     "reject": "rejected",
@@ -106,7 +106,7 @@ def happenings(state: State) -> list[tuple[int, str]]:
     for decided in state.decisions:
         decision, gate = decided.decision, decided.gate
         lines[decided.position] = (
-            f"{decision.by} {_DECIDED[decision.choice]} at the {gate.label or gate.name} gate"
+            f"{decision.by} {DECIDED[decision.choice]} at the {gate.label or gate.name} gate"
         )
     for override in state.overrides:
         lines[override.position] = (

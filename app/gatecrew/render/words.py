@@ -37,3 +37,27 @@ def cost(usage: Usage) -> str:
     if usage.unpriced_tokens and not usage.usd:
         return f"{tokens}, at no known price"
     return f"{'over ' if usage.unpriced_tokens else ''}${usage.usd:,.2f} for {tokens}"
+
+
+def dollars(usd: float) -> str:
+    return "<$0.01" if 0 < usd < 0.005 else f"${usd:,.2f}"
+
+
+def rounded(number: float) -> str:
+    for unit, size in (("B", 1e9), ("M", 1e6), ("k", 1e3)):
+        if (short := float(f"{number / size:.3g}")) >= 1 and number >= 10_000:
+            return f"{short:,g}{unit}"
+    return f"{number:,.0f}"
+
+
+def duration(seconds: float, roughly: bool = False) -> str:
+    if seconds < 0.995:
+        return f"{seconds * 1000:.0f} ms"
+    if seconds < 9.95:
+        return f"{seconds:.1f} s"
+    left, parts = round(seconds), list[str]()
+    for unit, size in (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1)):
+        count, left = divmod(left, size)
+        if count or parts:
+            parts.append(f"{count:,} {unit}" if count else "")
+    return " ".join(parts[: 1 if roughly else 2]).strip()

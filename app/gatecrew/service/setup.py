@@ -18,17 +18,21 @@ from gatecrew.github import registering
 from gatecrew.github.errors import GitHubError, is_refusal
 from gatecrew.pipeline.value import Problem
 from gatecrew.settings import stored
+from gatecrew.settings.github import SIGNED_IN_PATH
 from gatecrew.settings.manifest import app_manifest
 from gatecrew.settings.model import KEY_VARIABLES, ModelSettings
-from gatecrew.store.database import SERVERS_FILE
+from gatecrew.store.database import SERVERS_FILE, exists
+from gatecrew.store.engines import Location
 
 _CREDENTIALS = ("GATECREW_APP_ID", "GATECREW_PRIVATE_KEY_FILE", "GATECREW_WEBHOOK_SECRET")
 _API_URL, _MODEL = "GATECREW_GITHUB_API_URL", "GATECREW_MODEL"
 
 
-def is_needed(folder: Path) -> bool:
+async def is_needed(folder: Path, database: Location) -> bool:
     """A server that has run and has since lost its settings must not be open to a new claim."""
-    return not any(map(os.environ.get, _CREDENTIALS)) and not (folder / SERVERS_FILE).exists()
+    if any(map(os.environ.get, _CREDENTIALS)) or (folder / SERVERS_FILE).exists():
+        return False
+    return not await asyncio.to_thread(exists, database)
 
 
 @dataclass(frozen=True)
@@ -42,12 +46,13 @@ class Order:
 @dataclass(frozen=True)
 class _Pending:
     api_url: str
+    address: str
     model: stored.Variables
 
 
 class Setup:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, database: Location) -> None:
+        self._folder, self._database = folder, database
         self._pending: dict[str, _Pending] = {}
         self._one_at_a_time = asyncio.Lock()
         self.asks_for_model, self.asks_for_site = not os.environ.get(_MODEL), not os.environ.get(_API_URL)
@@ -57,6 +62,7 @@ class Setup:
 
     async def begin(self, form: Mapping[str, str], way_back: str) -> Order:
         """Raises a Problem that names the field to mend."""
+        await self._still_open()
         said = {name: form.get(name, "").strip() for name in ("address", "organisation", "site")}
         api_url = os.environ.get(_API_URL, "").rstrip("/") or registering.api_url_of(
             _address(said["site"] or "github.com", "GitHub's address")
@@ -71,24 +77,26 @@ class Setup:
         async with self._one_at_a_time:
             await _try_out(model)
         state = secrets.token_urlsafe(32)
-        self._pending[state] = _Pending(api_url, model)
+        self._pending[state] = _Pending(api_url, address, model)
         ours = {
             # Names are unique on all of GitHub, and at most 34 characters long. Its page lets one change it.
             "name": f"gatecrew-{organisation or secrets.token_hex(3)}"[:34],
             "url": address,
             "hook_attributes": {"url": f"{address}/webhook"},
             "redirect_url": way_back,
+            "callback_urls": [address + SIGNED_IN_PATH],
         }
         return Order(registering.creation_url(api_url, organisation, state), app_manifest() | ours)
 
     def awaits(self, state: str) -> bool:
         return state in self._pending
 
-    async def finish(self, state: str, code: str) -> str:
-        """Stores the App, and gives the address at which to install it."""
+    async def finish(self, state: str, code: str) -> tuple[str, str]:
+        """Stores the App. Gives the address at which to install it, and the dashboard's."""
         async with self._one_at_a_time:
             if not (code and self.awaits(state)):
                 raise Problem("GitHub sent no App, or one has been stored already.")
+            await self._still_open()
             pending, key = self._pending[state], self._folder / "app.pem"
             try:
                 created = await registering.convert(pending.api_url, code)
@@ -99,11 +107,21 @@ class Setup:
                 ) from None
             stored.write_private(key, created.pem.get_secret_value())
             values = (str(created.id), str(key), created.webhook_secret.get_secret_value())
-            app = {**dict(zip(_CREDENTIALS, values, strict=True)), _API_URL: pending.api_url}
+            app = dict(zip(_CREDENTIALS, values, strict=True)) | {
+                _API_URL: pending.api_url,
+                "GATECREW_PUBLIC_URL": pending.address,
+                "GATECREW_CLIENT_ID": created.client_id,
+                "GATECREW_CLIENT_SECRET": created.client_secret.get_secret_value(),
+            }
             stored.store(self._folder, app, pending.model)
             self._pending.clear()
             self.done.set()
-        return f"{created.html_url}/installations/new"
+        return f"{created.html_url}/installations/new", pending.address
+
+    async def _still_open(self) -> None:
+        """Several servers may have been started on one empty database, each with its own link."""
+        if not await is_needed(self._folder, self._database):
+            raise Problem("Another server has been set up on this database. Give this one the same settings.")
 
 
 def _address(text: str, field: str) -> str:

@@ -1,10 +1,13 @@
 """How to reach GitHub, and as which App."""
 
 from pathlib import Path
+from typing import Self
 
-from pydantic import Field, HttpUrl, SecretStr, field_validator
+from pydantic import Field, HttpUrl, SecretStr, field_validator, model_validator
 
 from gatecrew.settings.environment import FromEnvironment
+
+SIGNED_IN_PATH = "/signed-in"
 
 
 class GitHubSettings(FromEnvironment):
@@ -17,6 +20,12 @@ class GitHubSettings(FromEnvironment):
     """Seconds between writes. Below 1, for a server without GitHub's limits, ours rise to match."""
     accounts: str = ""
     """Whose repositories it serves, apart by commas; `*` for anyone's. By default, the App's owner's."""
+    public_url: str = ""
+    """Where people reach the dashboard. Checks link there."""
+    client_id: str = ""
+    client_secret: SecretStr = SecretStr("")
+    access_seconds: float = Field(default=60, gt=0, le=3600)
+    """How long the dashboard goes by GitHub's word on what a person can write to."""
 
     def serves(self, account: str, owner: str) -> bool:
         named = (self.accounts or owner).casefold().replace(",", " ").replace("@", "").split()
@@ -39,7 +48,16 @@ class GitHubSettings(FromEnvironment):
             raise ValueError("it must not be empty, or anyone could send webhooks")
         return secret
 
-    @field_validator("github_api_url")
+    @field_validator("github_api_url", "public_url")
     @classmethod
     def _an_address(cls, url: str) -> str:
-        return str(HttpUrl(url)).rstrip("/")
+        return url and str(HttpUrl(url)).rstrip("/")
+
+    @model_validator(mode="after")
+    def _whole_sign_in(self) -> Self:
+        client = self.client_id, self.client_secret.get_secret_value().strip()
+        if any(client) and not (all(client) and self.public_url):
+            raise ValueError(
+                "The dashboard needs GATECREW_PUBLIC_URL, GATECREW_CLIENT_ID and GATECREW_CLIENT_SECRET"
+            )
+        return self

@@ -12,7 +12,7 @@ from gatecrew.simulator import prose, rest
 from gatecrew.simulator.credentials import Token
 from gatecrew.simulator.exchange import Exchange, Reply
 from gatecrew.simulator.refusal import Json, Refused, not_found
-from gatecrew.simulator.routes import ANYONE, JWT, REPO, ROUTES, TOKEN, Call, Route
+from gatecrew.simulator.routes import ANYONE, CLIENT, JWT, REPO, ROUTES, TOKEN, USER, Call, Route
 from gatecrew.simulator.rules import checks, queue
 from gatecrew.simulator.state import Repo
 from gatecrew.simulator.world import World
@@ -72,6 +72,9 @@ def _serve(world: World, exchange: Exchange, headers: dict[str, str]) -> Reply:
         scheme, _, credential = exchange.headers.get("authorization", "").partition(" ")
         world.credentials.check_jwt(credential if scheme.lower() == "bearer" else "")
         return _dispatch(world, exchange, route, params, None)
+    if route.needs in (USER, CLIENT):
+        _admit_for_a_person(world, exchange, route, params)
+        return _dispatch(world, exchange, route, params, None)
     token = _token(world, exchange)
     payer = token.installation.id if token else None
     try:
@@ -83,6 +86,19 @@ def _serve(world: World, exchange: Exchange, headers: dict[str, str]) -> Reply:
         return reply
     finally:
         headers.update(world.limits.headers(payer))
+
+
+def _admit_for_a_person(world: World, exchange: Exchange, route: Route, params: dict[str, str]) -> None:
+    app, given = world.authorizations, exchange.headers.get("authorization", "")
+    if route.needs == CLIENT:
+        if not (app.is_client(given) and params["client_id"] == app.client_id):
+            raise not_found()
+    elif not given:
+        raise Refused(401, "Requires authentication")
+    elif " ghs_" in given:
+        raise Refused(403, "Resource not accessible by integration")
+    else:
+        world.limits.admit(app.user(given.partition(" ")[2]).id, exchange.method)
 
 
 def _token(world: World, exchange: Exchange) -> Token | None:
@@ -107,7 +123,7 @@ def _dispatch(
             return _moved(repo, exchange)
         checks.age(repo)
     call = Call(world, exchange, params, token, repo)
-    if route.needs not in (JWT, TOKEN, ANYONE):
+    if route.needs not in (JWT, TOKEN, USER, CLIENT, ANYONE):
         call.require(route.needs)
     if repo and repo.archived and not exchange.reads:
         raise Refused(403, "Repository was archived so is read-only.")

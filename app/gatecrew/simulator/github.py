@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from gatecrew.settings.manifest import app_manifest
-from gatecrew.simulator import api, manifests, storage, transport
+from gatecrew.simulator import api, manifests, oauth, storage, transport
 from gatecrew.simulator.acts.actor import acting
 from gatecrew.simulator.clock import Clock
 from gatecrew.simulator.deliveries import Delivery
@@ -20,6 +20,8 @@ from gatecrew.simulator.rules import installations, names
 from gatecrew.simulator.server import Server
 from gatecrew.simulator.state import Installation, Notification, Permissions, Repo
 from gatecrew.simulator.world import World
+
+_FRONTS = (transport, storage, manifests, oauth)
 
 
 class Simulator:
@@ -50,6 +52,7 @@ class Simulator:
         self.deliveries = self._world.deliveries
         self.webhook_secret = self.deliveries.secret
         self.limits = self._world.limits
+        self.authorizations = self._world.authorizations
 
     def __enter__(self) -> Self:
         self._server.start()
@@ -81,8 +84,8 @@ class Simulator:
 
     @property
     def tokens(self) -> list[str]:
-        """Every installation token so far, for a story to look for where none should be."""
-        return [token.value for token in self._world.credentials.minted]
+        """Every installation's and person's token so far, for a story to look for where none should be."""
+        return [token.value for token in self._world.credentials.minted] + self.authorizations.minted
 
     def create_repository(
         self,
@@ -204,9 +207,7 @@ class Simulator:
 
     def _answer(self, exchange: Exchange) -> Reply:
         try:
-            front = next(
-                (each for each in (transport, storage, manifests) if each.PATH.fullmatch(exchange.path)), api
-            )
+            front = next((each for each in _FRONTS if each.PATH.fullmatch(exchange.path)), api)
             front.describe(exchange)
             reply = self._traps.spring(exchange, late=False) or front.serve(self._world, exchange)
             self._record(exchange, reply)

@@ -24,6 +24,7 @@ class _Manifest(BaseModel):
     url: HttpUrl
     hook_attributes: _Hook
     redirect_url: HttpUrl
+    callback_urls: tuple[HttpUrl, ...] = Field(default=(), max_length=10)
     default_permissions: dict[str, str]
     default_events: tuple[str, ...]
 
@@ -44,5 +45,6 @@ def serve(world: World, exchange: Exchange) -> Reply:
         code = secrets.token_hex(20)
         world.manifest_codes[code] = world.clock.now()
         world.deliveries.url = str(manifest.hook_attributes.url)
+        world.authorizations.callback_urls = list(map(str, manifest.callback_urls))
     query = urlencode({"code": code, "state": exchange.query.get("state", "")})
     return Reply(302, None, {"Location": f"{manifest.redirect_url}?{query}"})

@@ -16,7 +16,7 @@ from gatecrew.simulator.state import Account, Comment, Issue, Post, Pull, Repo, 
 from gatecrew.simulator.world import World
 
 REPO = "/repos/{owner}/{repo}"
-JWT, TOKEN, ANYONE = "jwt", "token", "anyone"
+JWT, TOKEN, USER, CLIENT, ANYONE = "jwt", "token", "user", "client", "anyone"
 READ_EITHER = "issues=read; pull_requests=read"
 WRITE_EITHER = "issues=write; pull_requests=write"
 
@@ -65,6 +65,13 @@ class Call:
     @property
     def bot(self) -> Account:
         return self.world.app.bot
+
+    @property
+    def user(self) -> Account:
+        """For a route that needs a person's token."""
+        return self.world.authorizations.user(
+            self.exchange.headers.get("authorization", "").partition(" ")[2]
+        )
 
     @property
     def query(self) -> Mapping[str, str]:
@@ -190,11 +197,11 @@ ROUTES: list[Route] = []
 
 
 def route(method: str, path: str, needs: str) -> Callable[[Handler], Handler]:
-    """`path` is spelled as in GitHub's description. `needs` is JWT, TOKEN, ANYONE, or permissions."""
+    """`path` is spelled as in GitHub's description. `needs` is one of the kinds above, or permissions."""
 
     def parameter(match: re.Match[str]) -> str:
         name = match[1]
-        if name.endswith(("_id", "_number")):
+        if name.endswith(("_id", "_number")) and name != "client_id":
             return f"(?P<{name}>[0-9]{{1,19}})"
         if name == "path":
             return "(?P<path>.*)"

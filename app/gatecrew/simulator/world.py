@@ -5,6 +5,7 @@ import secrets
 import threading
 from collections.abc import Iterable
 
+from gatecrew.simulator.authorizations import Authorizations
 from gatecrew.simulator.clock import Clock
 from gatecrew.simulator.credentials import Credentials
 from gatecrew.simulator.deliveries import Deliveries
@@ -38,6 +39,7 @@ class World:
         self.teams: dict[tuple[Account, str], Team] = {}
         self.uploads = Uploads(url, clock)
         self.credentials = Credentials(self.app, clock)
+        self.authorizations = Authorizations(accounts.app(self.app)["client_id"], clock)
         self.manifest_codes: dict[str, float] = {}
         """Each with the time at which it was given."""
         self.limits = Limits(clock)

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from sqlalchemy import Connection, make_url, select, update
+from sqlalchemy import Connection, inspect, make_url, select, update
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from gatecrew.pipeline.value import Problem
@@ -38,6 +38,23 @@ def servers_location(settings: StorageSettings) -> Location:
         ) from None
 
 
+def exists(location: Location) -> bool:
+    """Whether any server has used it. Nothing is created."""
+    if isinstance(location, Path):
+        return location.exists()
+    engine = open_engine(location)
+    try:
+        return inspect(engine).has_table(tables.runs.name)
+    except DBAPIError as error:
+        raise _unopened(location, error) from None
+    finally:
+        engine.dispose()
+
+
+def _unopened(location: Location, error: DBAPIError) -> Problem:
+    return Problem(f"{described(location)} cannot be opened: {cause_of(error)}.")
+
+
 class Database:
     def __init__(self, location: Location, *, migrates: bool = True, worker: str = "") -> None:
         """A `worker` waits out an outage. In a shared database, it writes only while it is on the roll."""
@@ -57,7 +74,7 @@ class Database:
                     schema.migrate(connection)
         except DBAPIError as error:
             self.close()
-            raise Problem(f"{described(location)} cannot be opened: {cause_of(error)}.") from None
+            raise _unopened(location, error) from None
 
     async def read(self, query: Callable[[Connection], T]) -> T:
         def run() -> T:

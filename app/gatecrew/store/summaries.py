@@ -1,6 +1,7 @@
 """Lists of runs, and figures about them. Every query is held to the repositories that it is given."""
 
 import json
+import re
 from collections.abc import Collection, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
@@ -16,6 +17,7 @@ from gatecrew.store.tables import runs, spend
 
 Repositories = Collection[int]
 _summaries = summaries.c
+_MOST_WORDS = 10
 
 
 class Summaries:
@@ -31,9 +33,23 @@ class Summaries:
         return next(iter(await self._listed(repositories, _summaries.run == run)), None)
 
     async def newest(
-        self, repositories: Repositories, most: int, skip: int = 0, statuses: Sequence[Status] = ()
+        self,
+        repositories: Repositories,
+        most: int | None,
+        skip: int = 0,
+        statuses: Sequence[Status] = (),
+        words: str = "",
     ) -> list[Summary]:
-        wanted = [_summaries.status.in_(statuses)] if statuses else []
+        """`words` are all in the title, or are the number of its issue or pull request."""
+        wanted: list[ColumnElement[bool]] = [_summaries.status.in_(statuses)] if statuses else []
+        if numbered := re.fullmatch("#?([0-9]{1,9})", words):
+            number = int(numbered[1])
+            theirs = select(runs.c.id).where((runs.c.number == number) | (runs.c.pull == number))
+            wanted.append(_summaries.run.in_(theirs))
+        else:
+            wanted += [
+                _summaries.title.icontains(word, autoescape=True) for word in words.split()[:_MOST_WORDS]
+            ]
         return await self._listed(repositories, *wanted, most=most, skip=skip)
 
     async def counts(self, repositories: Repositories) -> dict[Status, int]:
@@ -48,7 +64,7 @@ class Summaries:
         return await self._database.read(lambda connection: _figures(connection, repositories, by_day))
 
     async def _listed(
-        self, repositories: Repositories, *wanted: ColumnElement[bool], most: int = 1, skip: int = 0
+        self, repositories: Repositories, *wanted: ColumnElement[bool], most: int | None = 1, skip: int = 0
     ) -> list[Summary]:
         name = select(runs.c.repository).where(runs.c.id == _summaries.run).scalar_subquery()
         query = select(summaries, name.label("repository")).where(_within(summaries, repositories), *wanted)

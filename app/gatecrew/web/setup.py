@@ -5,29 +5,20 @@ import secrets
 from collections.abc import Mapping
 from urllib.parse import parse_qsl, urljoin
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, PlainTextResponse, Response
+from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from gatecrew.pipeline.value import Problem
 from gatecrew.service.setup import Setup
 from gatecrew.settings.model import KEY_VARIABLES
-
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'",
-    "Referrer-Policy": "strict-origin",  # the path is the secret
-    "Cache-Control": "no-store",
-}
+from gatecrew.web.pages import page
 
 
 class SetupPage:
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
         self._token = secrets.token_urlsafe(32)
-        self._pages = Environment(
-            loader=PackageLoader("gatecrew", "templates/pages"), autoescape=True, undefined=StrictUndefined
-        )
         self.path = f"/setup/{self._token}"
         self.routes = [
             Route("/setup/created", self._created),
@@ -56,16 +47,17 @@ class SetupPage:
         if not self._setup.awaits(state):
             return _not_found()
         try:
-            return self._page("install.html", url=await self._setup.finish(state, code))
+            url, dashboard = await self._setup.finish(state, code)
         except Problem as problem:
             return self._page("page.html", fault=str(problem))
+        return self._page("install.html", url=url, dashboard=dashboard)
 
     def _asking(self, form: Mapping[str, str], fault: str = "") -> Response:
         return self._page("setup.html", fault, form=form, setup=self._setup, providers=KEY_VARIABLES)
 
     def _page(self, name: str, fault: str = "", **values: object) -> Response:
-        page = self._pages.get_template(name).render(values, fault=fault)
-        return HTMLResponse(page, 400 if fault else 200, _HEADERS)
+        # The manifest is posted to GitHub, which may pass the browser on to wherever its people sign in.
+        return page(name, {**values, "fault": fault}, 400 if fault else 200, posts_to="*")
 
 
 def _not_found() -> Response:

@@ -42,7 +42,7 @@ class CheckCalls(Scope):
         buttons: Sequence[Button] = (),
     ) -> CheckRun:
         """With no conclusion it is in progress."""
-        fields = {"head_sha": sha, "name": name, "external_id": external_id}
+        fields = {"head_sha": sha, "name": name, **self._about(external_id)}
         call = self._write("POST", "/check-runs", fields, urgent=urgent)
         return await self._check(call, conclusion, title, summary, annotations, buttons)
 
@@ -63,9 +63,17 @@ class CheckCalls(Scope):
         The buttons replace those that it has.
         GitHub does not put a completed run back in progress. Create a new one for that.
         """
-        fields = {"external_id": external_id} if external_id else {}
+        fields = self._about(external_id) if external_id else {}
         call = self._write("PATCH", f"/check-runs/{id}", fields, urgent=urgent)
         return await self._check(call, conclusion, title, summary, annotations, buttons)
+
+    def _about(self, external_id: str) -> dict[str, str]:
+        """An external id is a run and a position in its ledger, for which the dashboard has a place."""
+        run, _, position = external_id.partition("/")
+        page = f"{self._settings.public_url}/runs/{run}" + (
+            f"#entry-{position}" if position.strip("0") else ""
+        )
+        return {"external_id": external_id} | ({"details_url": page} if self._settings.public_url else {})
 
     async def _check(
         self,

@@ -1,7 +1,6 @@
 """The App itself, its installations and their tokens."""
 
 import math
-import secrets
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
@@ -35,7 +34,7 @@ def convert_manifest(call: Call) -> Reply:
     if world.manifest_codes.pop(call.params["code"], -math.inf) < world.clock.now() - 3600:
         raise not_found()
     keys = {"pem": world.credentials.private_key, "webhook_secret": world.deliveries.secret}
-    return Reply(201, accounts.app(world.app) | keys | {"client_secret": secrets.token_hex(20)})
+    return Reply(201, accounts.app(world.app) | keys | {"client_secret": world.authorizations.client_secret})
 
 
 @route("GET", "/app/installations", JWT)

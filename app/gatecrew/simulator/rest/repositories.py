@@ -1,6 +1,5 @@
 """Repositories, users, and what a user may do in a repository."""
 
-from gatecrew.simulator.clock import stamp
 from gatecrew.simulator.refusal import Json, Refused, not_found
 from gatecrew.simulator.routes import ANYONE, REPO, Call, forbidden, route
 from gatecrew.simulator.shapes import accounts
@@ -22,12 +21,7 @@ def get_repository(call: Call) -> Json:
 
 @route("GET", "/users/{username}", ANYONE)
 def get_user(call: Call) -> Json:
-    return {
-        **accounts.user(_account(call, "Not Found")),
-        **dict.fromkeys(("name", "company", "blog", "location", "email", "hireable", "bio")),
-        **dict.fromkeys(("public_repos", "public_gists", "followers", "following"), 0),
-        **dict.fromkeys(("created_at", "updated_at"), stamp(call.world.app.created_at)),
-    }
+    return accounts.profile(_account(call, "Not Found"), call.world.app.created_at)
 
 
 @route("GET", REPO + "/collaborators/{username}/permission", "metadata=read")

@@ -37,6 +37,15 @@ def user(account: Account) -> Json:
     }
 
 
+def profile(account: Account, created_at: float) -> Json:
+    return {
+        **user(account),
+        **dict.fromkeys(("name", "company", "blog", "location", "email", "hireable", "bio")),
+        **dict.fromkeys(("public_repos", "public_gists", "followers", "following"), 0),
+        **dict.fromkeys(("created_at", "updated_at"), stamp(created_at)),
+    }
+
+
 def organization(account: Account) -> Json:
     url = f"{account.site}/orgs/{account.login}"
     return {

@@ -1,10 +1,32 @@
-"""The dashboard."""
+"""The dashboard. It only reads, and only for those who can write to a run's repository."""
 
-from starlette.routing import BaseRoute
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Route
 
 from gatecrew.github.place import Places
 from gatecrew.store.store import Store
+from gatecrew.web.dashboard import lists
+from gatecrew.web.dashboard.door import Door
+from gatecrew.web.dashboard.run import RunPages
+from gatecrew.web.pages import page
 
 
 def routes(store: Store, places: Places) -> list[BaseRoute]:
-    return []
+    people = places.app.people
+    if not people.settings.client_id:
+        return [Route("/", _off), Route("/runs/{run}", _off)]
+    door, run = Door(people, store), RunPages(places)
+    views = {
+        "/": lists.now,
+        "/runs": lists.runs,
+        "/figures": lists.figures,
+        "/runs/{run}": run.timeline,
+        "/runs/{run}/diff": run.diff,
+        "/runs/{run}/transcripts/{transcript}": run.transcript,
+    }
+    return [*door.routes, *(Route(path, door.guarding(view)) for path, view in views.items())]
+
+
+async def _off(_request: object) -> Response:
+    advice = "Its operator can set GATECREW_PUBLIC_URL, GATECREW_CLIENT_ID and GATECREW_CLIENT_SECRET."
+    return page("notice.html", {"title": "The dashboard is off", "text": advice, "link": None}, 404)

@@ -1,0 +1,110 @@
+"""What a run, or one of its entries, changed: within bounds, and without secrets."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from gatecrew.evidence import secrets
+from gatecrew.evidence.secrets.own import in_environment, scrubbed
+from gatecrew.pipeline.entries import ChildEnded, Entry, Failure, Result
+from gatecrew.pipeline.fold import fold
+from gatecrew.pipeline.state import State
+from gatecrew.pipeline.value import Problem
+from gatecrew.runner.site import Site
+from gatecrew.store.ledgers import Ledgers
+from gatecrew.workspace.mirror import Mirror
+from gatecrew.workspace.patches import HUNK, Pair, batches, pairs, patches
+
+MOST_FILES = 300
+_LARGEST_FILE, _LONGEST_PATCH, _ALL_PATCHES = 5_000_000, 100_000, 400_000
+
+
+class Line(NamedTuple):
+    kind: Literal["hunk", "added", "removed", "kept"]
+    number: int
+    """In the new file, or for a removed line in the old."""
+    text: str
+
+
+@dataclass(frozen=True)
+class FileDiff:
+    path: str
+    note: str
+    lines: Sequence[Line]
+
+    def count(self, kind: str) -> int:
+        return sum(line.kind == kind for line in self.lines)
+
+
+@dataclass(frozen=True)
+class Change:
+    state: State
+    old: str
+    new: str
+
+    @classmethod
+    def whole(cls, state: State) -> "Change":
+        return cls(state, state.origin, state.code.tree)
+
+    @classmethod
+    def of(cls, ledger: Sequence[Entry], position: int | None = None) -> "Change | None":
+        """The whole of it, or one entry's. None if that changed no code."""
+        state = fold(ledger[:position] or ledger[:1])
+        if position is None:
+            return cls.whole(state)
+        entry = ledger[position] if position < len(ledger) else None
+        if isinstance(entry, Result | Failure | ChildEnded) and entry.tree:
+            return cls(state, state.code.tree, entry.tree)
+        return None
+
+    async def fetch(self, site: Site, ledgers: Ledgers, run: str) -> None:
+        """It may have been made on another machine."""
+        if not (await site.mirror.has(self.old) and await site.mirror.has(self.new)):
+            await site.have((await ledgers.state(run)).code.base)
+            await site.restore(ledgers, run, self.state, self.new)
+
+    async def files(self, mirror: Mirror) -> tuple[list[FileDiff], int]:
+        """With the number of files past those."""
+        if not (await mirror.has(self.old) and await mirror.has(self.new)):
+            raise Problem(
+                "This code is not on this machine, and none is kept after a merge. See the pull request."
+            )
+        changed = await pairs(mirror, self.old, self.new)
+        known = in_environment()
+        for tree in (self.old, self.new):
+            known += [secret.value for secret in await secrets.find(mirror, self.state.code.base, tree)]
+        listed, room, shown = changed[:MOST_FILES], _ALL_PATCHES, {}
+        for batch in batches([each for each in listed if all(s.size <= _LARGEST_FILE for s in each.sides)]):
+            for pair, patch in zip(batch, await patches(mirror, batch, context=3), strict=True):
+                if len(patch) <= min(room, _LONGEST_PATCH):
+                    shown[pair], room = patch, room - len(patch)
+        files = await asyncio.to_thread(lambda: [_file(pair, shown.get(pair), known) for pair in listed])
+        return files, len(changed) - len(listed)
+
+
+def _file(pair: Pair, patch: str | None, known: Sequence[str]) -> FileDiff:
+    notes = ["too large to show"] if patch is None else []
+    if not (pair.old and pair.new):
+        notes.insert(0, "added" if pair.new else "deleted")
+    else:
+        notes += [f"renamed from {pair.old.path}"] * (pair.old.path != pair.new.path)
+        notes += [f"mode {pair.new.mode}"] * (pair.old.mode != pair.new.mode)
+    if patch == "" and pair.last.size and len({side.blob for side in pair.sides}) == len(pair.sides):
+        notes.append("binary")
+    return FileDiff(pair.last.path, ", ".join(notes), list(_lines(scrubbed(patch or "", known))))
+
+
+def _lines(patch: str) -> Iterator[Line]:
+    old = new = 0
+    for line in filter(None, patch.split("\n")):
+        if hunk := HUNK.match(line):
+            old, new = int(hunk[1]), int(hunk[3])
+        if line[0] not in "+- ":
+            yield Line("hunk", 0, line)
+        elif line[0] == "-":
+            yield Line("removed", old, line)
+            old += 1
+        else:
+            yield Line("added" if line[0] == "+" else "kept", new, line)
+            old, new = old + (line[0] == " "), new + 1

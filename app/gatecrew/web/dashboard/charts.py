@@ -1,0 +1,51 @@
+"""Figures as bar charts."""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from gatecrew.pipeline.figures import Figures
+from gatecrew.render.words import dollars, rounded
+
+_MOST_ROUNDS = 6
+_MINUTES = {"< 2 min": 2, "2-5": 5, "5-10": 10, "10-20": 20, "20-60": 60, "> 1 h": float("inf")}
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    series: Sequence[str]
+    bars: Mapping[str, Sequence[float]]
+    """By label, with one amount for each series. They are stacked."""
+    worded: Callable[[float], str] = rounded
+
+    @property
+    def top(self) -> float:
+        return max(map(sum, self.bars.values()))
+
+
+def of(figures: Figures) -> list[Chart]:
+    days = {f"{when.day} {when:%b}": day for when, day in figures.days.items()}
+    rounds = Counter(min(count, _MOST_ROUNDS) for count in figures.rounds)
+    times = Counter(bisect_right(list(_MINUTES.values()), seconds / 60) for seconds in figures.seconds)
+    return [
+        Chart("Tokens by day", ["tokens"], {label: [day.tokens] for label, day in days.items()})
+        if figures.total.unpriced_tokens and not figures.total.usd
+        else Chart("Cost by day", ["cost"], {label: [day.usd] for label, day in days.items()}, dollars),
+        Chart(
+            "Pull requests, by the day their run started",
+            ["merged", "closed", "open"],
+            {label: [day.merged, day.closed, day.open] for label, day in days.items()},
+        ),
+        Chart(
+            "Pull requests by rounds",
+            ["pull requests"],
+            {f"{n}{'+' * (n == _MOST_ROUNDS)}": [rounds[n]] for n in range(1, _MOST_ROUNDS + 1)},
+        ),
+        Chart(
+            "Pull requests by time at work",
+            ["pull requests"],
+            {label: [times[index]] for index, label in enumerate(_MINUTES)},
+        ),
+    ]
