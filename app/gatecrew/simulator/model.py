@@ -13,7 +13,8 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
-CHARACTERS_PER_TOKEN = 4
+from gatecrew.simulator.provider import CHARACTERS_PER_TOKEN, Bill, Latency, PrefixCache
+
 _HEADING = re.compile(r"^Role: (\S+), task: (\S+), round: (\d+)$", re.MULTILINE)
 
 
@@ -29,9 +30,13 @@ class Turn:
     """What the host has answered so far: tool results, and reasons for refusing a result."""
     step: int
     """The model's replies so far in this conversation."""
-    tokens: int
+    bill: Bill
     request: Mapping[str, Any] = field(repr=False)
     pictures: tuple[bytes, ...] = field(default=(), repr=False)
+
+    @property
+    def tokens(self) -> int:
+        return self.bill.tokens
 
 
 @dataclass(frozen=True)
@@ -77,7 +82,7 @@ def fail(status: int, message: str = "The script says so.", headers: Mapping[str
 
 
 def stall() -> Stall:
-    """Answers nothing, until the caller hangs up."""
+    """Reads the prompt, and answers nothing until the caller hangs up."""
     return Stall()
 
 
@@ -86,6 +91,8 @@ class ScriptedModel:
 
     def __init__(self, script: Callable[[Turn], Reply]) -> None:
         self.script = script
+        self.latency = Latency()
+        self.cache: PrefixCache | None = None
         self.turns: list[Turn] = []
         self.stalled: list[Turn] = []
         """The stalled requests whose callers are still waiting."""
@@ -96,9 +103,15 @@ class ScriptedModel:
         answer = self._answer
 
         class Handler(BaseHTTPRequestHandler):
-            def do_POST(self) -> None:
+            protocol_version = "HTTP/1.1"
+            disable_nagle_algorithm = True
+
+            def handle(self) -> None:
                 with suppress(ConnectionError):
-                    answer(self)
+                    super().handle()
+
+            def do_POST(self) -> None:
+                answer(self)
 
             def log_message(self, *_: object) -> None:
                 pass
@@ -132,28 +145,44 @@ class ScriptedModel:
         }
 
     def _answer(self, exchange: BaseHTTPRequestHandler) -> None:
-        length = int(exchange.headers["Content-Length"])
+        arrived, length = time.monotonic(), int(exchange.headers["Content-Length"])
         body = exchange.rfile.read(length)
-        if len(body) < length:  # The caller was killed while it wrote.
+        if len(body) < length or self._closed.is_set():  # The caller was killed while it wrote, or is late.
+            exchange.close_connection = True
             return
-        turn = _turn(json.loads(body))
-        self.turns.append(turn)
+        turn = self._read(json.loads(body), arrived)
         try:
             reply = self.script(turn)
-            if isinstance(reply, Stall):
-                self._wait_for_hang_up(exchange, turn)
-                return
-            raw = reply if isinstance(reply, Raw) else _completion(turn, reply)
+            answer = reply if isinstance(reply, Raw | Stall) else _message(reply)
         except Exception as error:
             self._faults.append(error)
-            raw = fail(400, f"The script raised {error!r}")
-        content = raw.body.encode()
-        exchange.send_response(raw.status)
-        headers = {"Content-Type": "application/json", "Content-Length": str(len(content)), **raw.headers}
-        for name, value in headers.items():
-            exchange.send_header(name, value)
-        exchange.end_headers()
-        exchange.wfile.write(content)
+            answer = fail(400, f"The script raised {error!r}")
+        if isinstance(answer, Raw):
+            _send(exchange, answer)
+            return
+        if streamed := turn.request.get("stream"):
+            _begin_stream(exchange, turn)
+        if isinstance(answer, Stall):
+            self._wait_for_hang_up(exchange, turn)
+            return
+        written = len(json.dumps(answer)) // CHARACTERS_PER_TOKEN
+        self._closed.wait(self.latency.writing(written))
+        completion = json.dumps(_completion(turn, answer, written))
+        turn.bill.answered = time.monotonic()
+        if streamed:
+            exchange.wfile.write(f"data: {completion}\n\ndata: [DONE]\n\n".encode())
+        else:
+            _send(exchange, Raw(200, completion))
+
+    def _read(self, request: Mapping[str, Any], arrived: float) -> Turn:
+        """A prefix is cached only once it has been read, so requests that come together all pay in full."""
+        whole = _as_read(request)
+        bill = Bill(len(whole) // CHARACTERS_PER_TOKEN, self.cache.found(whole) if self.cache else 0, arrived)
+        self.turns.append(turn := _turn(request, bill))
+        self._closed.wait(arrived + self.latency.reading(bill.tokens - bill.cached) - time.monotonic())
+        if self.cache:
+            self.cache.keep(whole)
+        return turn
 
     def _wait_for_hang_up(self, exchange: BaseHTTPRequestHandler, turn: Turn) -> None:
         self.stalled.append(turn)
@@ -162,6 +191,26 @@ class ScriptedModel:
         while not self._closed.is_set() and not watch.poll(50):
             pass
         self.stalled.remove(turn)
+        exchange.close_connection = True
+
+
+def _send(exchange: BaseHTTPRequestHandler, raw: Raw) -> None:
+    content = raw.body.encode()
+    exchange.send_response(raw.status)
+    headers = {"Content-Type": "application/json", "Content-Length": str(len(content)), **raw.headers}
+    for name, value in headers.items():
+        exchange.send_header(name, value)
+    exchange.end_headers()
+    exchange.wfile.write(content)
+
+
+def _begin_stream(exchange: BaseHTTPRequestHandler, turn: Turn) -> None:
+    exchange.send_response(200)
+    exchange.send_header("Content-Type", "text/event-stream")
+    exchange.send_header("Connection", "close")
+    exchange.end_headers()
+    opening = {**_envelope(turn), "choices": [{"index": 0, "delta": {"role": "assistant"}}]}
+    exchange.wfile.write(f"data: {json.dumps(opening)}\n\n".encode())
 
 
 def _text(message: Mapping[str, Any]) -> str:
@@ -175,15 +224,22 @@ def _pictures(message: Mapping[str, Any]) -> list[bytes]:
     return [base64.b64decode(address.partition(",")[2]) for address in addresses]
 
 
-def _turn(request: Mapping[str, Any]) -> Turn:
+def _as_read(request: Mapping[str, Any]) -> str:
+    """In the order of a provider's cache key: the tools, then the messages."""
+    texts = [json.dumps(request.get("tools") or [], separators=(",", ":"))]
+    for message in request["messages"]:
+        calls = (made["function"] for made in message.get("tool_calls") or ())
+        texts += [message["role"], _text(message), *(made["name"] + made["arguments"] for made in calls)]
+    return "\n".join(texts)
+
+
+def _turn(request: Mapping[str, Any], bill: Bill) -> Turn:
     messages = request["messages"]
     replies = [index for index, message in enumerate(messages) if message["role"] == "assistant"]
     opening = replies[0] if replies else len(messages)
     prompt = "\n".join(map(_text, messages[:opening]))
     # The last one counts: quoted data, which may imitate it, comes earlier.
     role, task, round_ = (_HEADING.findall(prompt) or [("", "", "0")])[-1]
-    calls = [made["function"] for message in messages for made in message.get("tool_calls") or ()]
-    size = sum(len(_text(message)) for message in messages) + len(json.dumps([request.get("tools"), calls]))
     return Turn(
         role=role,
         task=task,
@@ -191,37 +247,46 @@ def _turn(request: Mapping[str, Any]) -> Turn:
         prompt=prompt,
         results=tuple(_text(message) for message in messages[opening:] if message["role"] != "assistant"),
         step=len(replies),
-        tokens=size // CHARACTERS_PER_TOKEN,
+        bill=bill,
         request=request,
         pictures=tuple(picture for message in messages for picture in _pictures(message)),
     )
 
 
-def _completion(turn: Turn, reply: Call | Sequence[Call] | Say) -> Raw:
-    message: dict[str, object] = {"role": "assistant", "content": None}
+def _message(reply: Call | Sequence[Call] | Say) -> dict[str, Any]:
     if isinstance(reply, Say):
-        message["content"] = reply.text
-    else:
-        message["tool_calls"] = [
-            {
-                "id": f"call_{uuid.uuid4().hex[:12]}",
-                "type": "function",
-                "function": {"name": made.tool, "arguments": made.arguments},
-            }
-            for made in ([reply] if isinstance(reply, Call) else reply)
-        ]
-    written = len(json.dumps(message)) // CHARACTERS_PER_TOKEN
-    ending = "stop" if isinstance(reply, Say) else "tool_calls"
-    completion = {
-        "id": f"chatcmpl-{uuid.uuid4().hex}",
-        "object": "chat.completion",
+        return {"role": "assistant", "content": reply.text}
+    calls = [
+        {
+            "id": f"call_{uuid.uuid4().hex[:12]}",
+            "type": "function",
+            "function": {"name": made.tool, "arguments": made.arguments},
+        }
+        for made in ([reply] if isinstance(reply, Call) else reply)
+    ]
+    return {"role": "assistant", "content": None, "tool_calls": calls}
+
+
+def _envelope(turn: Turn) -> dict[str, object]:
+    return {
+        "id": f"chatcmpl-{turn.bill.arrived}",
+        "object": "chat.completion.chunk" if turn.request.get("stream") else "chat.completion",
         "created": int(time.time()),
         "model": turn.request["model"],
-        "choices": [{"index": 0, "message": message, "finish_reason": ending}],
-        "usage": {
-            "prompt_tokens": turn.tokens,
-            "completion_tokens": written,
-            "total_tokens": turn.tokens + written,
-        },
     }
-    return Raw(200, json.dumps(completion))
+
+
+def _completion(turn: Turn, message: Mapping[str, Any], written: int) -> dict[str, object]:
+    choice: dict[str, object] = {"index": 0, "finish_reason": "tool_calls" if "tool_calls" in message else "stop"}
+    if turn.request.get("stream"):
+        calls = [{"index": index, **made} for index, made in enumerate(message.get("tool_calls", ()))]
+        choice["delta"] = {"content": message["content"], "tool_calls": calls}
+    else:
+        choice["message"] = message
+    usage = {
+        "prompt_tokens": turn.tokens,
+        "prompt_tokens_details": {"cached_tokens": turn.bill.cached},
+        "completion_tokens": written,
+        "total_tokens": turn.tokens + written,
+    }
+    return {**_envelope(turn), "choices": [choice], "usage": usage}
