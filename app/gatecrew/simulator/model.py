@@ -277,7 +277,10 @@ def _envelope(turn: Turn) -> dict[str, object]:
 
 
 def _completion(turn: Turn, message: Mapping[str, Any], written: int) -> dict[str, object]:
-    choice: dict[str, object] = {"index": 0, "finish_reason": "tool_calls" if "tool_calls" in message else "stop"}
+    choice: dict[str, object] = {
+        "index": 0,
+        "finish_reason": "tool_calls" if "tool_calls" in message else "stop",
+    }
     if turn.request.get("stream"):
         calls = [{"index": index, **made} for index, made in enumerate(message.get("tool_calls", ()))]
         choice["delta"] = {"content": message["content"], "tool_calls": calls}

@@ -1,0 +1,22 @@
+"""`gatecrew`, with a line in the file `commands` for each command that it runs in its sandbox."""
+
+import json
+import time
+from pathlib import Path
+
+from gatecrew.cli.main import main
+from gatecrew.workspace.sandbox import Job, Ran, Sandbox
+
+unwatched = Sandbox.run
+
+
+async def run(sandbox: Sandbox, job: Job) -> Ran:
+    ran = await unwatched(sandbox, job)
+    now = time.monotonic()
+    print(json.dumps([now - ran.seconds, now, job.command]), file=log, flush=True)
+    return ran
+
+
+with Path("commands").open("a") as log:
+    Sandbox.run = run
+    main()
