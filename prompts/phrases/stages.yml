@@ -16,6 +16,7 @@ stage:
   scratch: anything, since none of it is kept
   no_change: The change is empty.
   more_files: and {count} more
+  excerpt: "{path}, lines {start}-{end} of {total}"
 
   # Fields that the host adds to a result.
   workflow: The name of the lightest listed workflow that fits.

@@ -22,6 +22,23 @@ def anthropic(model, tool, arguments):
     }
 
 
+def events_of(message):
+    """An answer of Anthropic's, as it streams one."""
+    (made,) = message["content"]
+    arguments = {"type": "input_json_delta", "partial_json": json.dumps(made["input"])}
+    events = {
+        "message_start": {"message": message | {"content": [], "stop_reason": None}},
+        "content_block_start": {"index": 0, "content_block": made | {"input": {}}},
+        "content_block_delta": {"index": 0, "delta": arguments},
+        "content_block_stop": {"index": 0},
+        "message_delta": {"delta": {"stop_reason": "tool_use"}, "usage": {"output_tokens": 50}},
+        "message_stop": {},
+    }
+    return "".join(
+        f"event: {name}\ndata: {json.dumps({'type': name, **rest})}\n\n" for name, rest in events.items()
+    )
+
+
 def openai(model, tool, arguments):
     made = {"type": "function_call", "id": f"fc_{tool}", "call_id": f"call_{tool}", "name": tool}
     return {
@@ -77,9 +94,10 @@ def serving(answer):
             )
             requests.append(request)
             status, body = answer(request)
-            content = json.dumps(body).encode()
+            streamed = status == 200 and request.body.get("stream")
+            content = (events_of(body) if streamed else json.dumps(body)).encode()
             self.send_response(status)
-            self.send_header("Content-Type", "application/json")
+            self.send_header("Content-Type", "text/event-stream" if streamed else "application/json")
             self.send_header("Content-Length", str(len(content)))
             with suppress(ConnectionError):
                 self.end_headers()

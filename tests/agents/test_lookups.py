@@ -61,7 +61,7 @@ async def test_the_map_shows_definitions_and_symbol_finds_one_with_its_uses(
     assert "till.py\n1\tdef pay(cart: Cart, tip=0) -> int\n" in one
     defined, used = symbol.split("Used:")
     assert ">\ncart.py\n1\tdef total(prices)\n</" in defined
-    assert sorted(re.findall(r"(?m)^\S+:\d+", used)) == ["docs/usage.md:1", "till.py:5"]
+    assert sorted(re.findall(r"(?m)^\S+\n\d+\t", used)) == ["docs/usage.md\n1\t", "till.py\n5\t"]
 
 
 async def test_an_agent_sees_an_index_of_its_skills_and_opens_only_those(desk):

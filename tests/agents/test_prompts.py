@@ -65,9 +65,14 @@ def test_roles_share_a_prefix_and_reviewers_share_all_but_their_lens():
     reviewers = [catalog.role(f"{lens}-reviewer") for lens in LENSES]
     everyone = [compose(catalog.role(r), catalog.task(t), FULL) for r in catalog.roles for t in catalog.tasks]
 
-    assert len({prompt[:2] for prompt in everyone}) == 1
+    assert len({prompt[:3] for prompt in everyone}) == 1
     assert (
-        len({(role.tools, role.tier, compose(role, catalog.task("review"), FULL)[:3]) for role in reviewers})
+        len(
+            {
+                (role.tools, role.tier, compose(role, catalog.task("review"), FULL).shared)
+                for role in reviewers
+            }
+        )
         == 1
     )
 
@@ -86,7 +91,7 @@ def test_short_context_files_leave_their_room_to_a_long_one():
 
     prompt = compose(catalog.role("engineer"), catalog.task("build"), Briefing(FULL.task, context=context))
 
-    assert context["AGENTS.md"] in prompt.run
+    assert context["AGENTS.md"] in prompt.project
 
 
 def test_a_small_repository_is_mapped_in_full_and_a_huge_one_by_folder():

@@ -57,7 +57,7 @@ async def review(desk, model, answer, lenses=("code",), pictures=()):
     with protocols.serving(answer) as (url, desk.requests):
         player = ModelPlayer(ModelSettings(model=model, model_base_url=url, model_retry_seconds=0))
         await player.warm()
-        briefing = Briefing(TASK, diff="+the diff", pictures=pictures)
+        briefing = Briefing(TASK, commands={"test": "make"}, diff="+the diff", pictures=pictures)
         assignments = [desk.assignment(f"{lens}-reviewer", "review", briefing) for lens in lenses]
         try:
             return await asyncio.gather(*(player.play(each, desk.till) for each in assignments))
@@ -102,23 +102,28 @@ async def test_four_reviewers_send_one_cached_prefix_that_holds_the_diff(desk, k
         lens = next(index for index, block in enumerate(blocks) if "image" in (*block, block.get("type")))
         assert "# Your role" in blocks[lens + 1]["text"]
         assert marker.strip('"') in blocks[lens - 1]
-        assert request.text.count(marker) == 3  # The run, the stage, and the conversation so far.
+        assert (
+            request.text.count(marker) == 4
+        )  # The project, the run, the stage, and the conversation so far.
         prefixes.add(repr([body.get("tools"), body.get("toolConfig"), body["system"], blocks[:lens]]))
     [prefix] = prefixes
     assert "+the diff" in prefix
 
 
-async def test_one_reviewer_goes_first_so_that_the_rest_find_the_prefix_cached(desk, keys, monkeypatch):
-    monkeypatch.setattr("gatecrew.agents.endpoint._HEAD_START", 100)
+@pytest.mark.parametrize("model", [ANTHROPIC, OPENAI])
+async def test_one_reviewer_goes_first_so_that_the_rest_find_the_prefix_cached(
+    desk, keys, monkeypatch, model
+):
+    monkeypatch.setattr("gatecrew.agents.head_start.LONGEST", 100)
     second, alone = threading.Event(), []
 
     def answer(request):
         if request is desk.requests[0]:
             alone.append(not second.wait(0.3))
         second.set()
-        return reviewer(ANTHROPIC)(request)
+        return reviewer(model)(request)
 
-    await review(desk, ANTHROPIC, answer, LENSES)
+    await review(desk, model, answer, LENSES)
 
     assert alone == [True]
 

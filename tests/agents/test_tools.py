@@ -20,9 +20,8 @@ async def test_an_engineer_finds_a_fault_fixes_it_and_sees_it_work(desk):
     )
 
     assert "cart.py\ndocs/usage.md" in listed
-    assert "cart.py:2:    result = 1" in found
+    assert "cart.py\n2\t    result = 1" in found
     assert "2\t    result = 1\n3\t    for price in prices:\n</data" in read
-    assert "Read on with start=4" in read
     assert (edited, written, deleted) == ("Edited at line 2.", "Written.", "Deleted.")
     assert ran.startswith("Exit status 0.")
     assert desk.tree.read("cart.py") == CART.replace(b"= 1", b"= 0")
@@ -119,6 +118,7 @@ async def test_long_output_keeps_its_start_and_its_end(desk):
     assert all(text in ran for text in ("needle 0\n", "characters cut here", "needle 19999\n"))
     assert "of 20000. Read on with start=" in read
     assert "There is more" in found
+    assert found.count("big.txt") == 1
     assert max(map(len, (ran, read, found))) < 31_000
 
 
@@ -171,10 +171,10 @@ async def test_searching_gives_the_same_with_and_without_ripgrep(desk, monkeypat
         call("search", pattern="--version; echo 'x'"),
     )
 
-    deep = "src/deep/it's.py:1:x = total([])"
+    deep = ["1\tx = total([])", "src/deep/it's.py"]
     assert [sorted(answer.splitlines()[1:-1]) for answer in answers] == [
-        ["cart.py:1:def total(prices):", "docs/usage.md:1:Call total().", deep],
-        [deep],
+        sorted(["cart.py", "1\tdef total(prices):", "docs/usage.md", "1\tCall total().", *deep]),
+        deep,
         ["cart.py", "src/deep/it's.py"],
         [],
     ]

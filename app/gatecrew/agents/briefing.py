@@ -78,11 +78,17 @@ class Prompt(NamedTuple):
     """In order of how widely each part is shared, since providers cache prefixes."""
 
     system: str
+    project: str
+    """The same for every run in a repository, and every round. It may be empty."""
     run: str
-    """The same for every stage of a run."""
+    """The same for every stage that sees the same files."""
     stage: str
     """The same for every role that is given this task, such as the four reviewers."""
     role: str
+
+    @property
+    def shared(self) -> str:
+        return self.project + self.run + self.stage
 
     def __str__(self) -> str:
         return "".join(self)
@@ -103,7 +109,7 @@ def compose(
         "handed": _handed_over(briefing.files, allowance.files),
     }
     parts = (_templates().get_template(f"{part}.md").render(values) for part in Prompt._fields)
-    return Prompt(*(sendable(part).strip() + "\n\n" for part in parts))
+    return Prompt(*(text and f"{text}\n\n" for text in (sendable(part).strip() for part in parts)))
 
 
 def _shared_out(texts: Mapping[str, str], room: int) -> dict[str, str]:

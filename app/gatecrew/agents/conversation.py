@@ -128,13 +128,12 @@ class Conversation:
 
     async def _request(self) -> ModelResponse:
         history, endpoint = self._history, self._endpoint
-        before = history.tokens
-        if not await asyncio.to_thread(history.fit, self._room, self._bench.changed):
-            raise self._too_large()
-        if before > self._room:
+        if (before := history.tokens) > self._room:
+            if not await asyncio.to_thread(history.fit, self._room, self._bench.changed):
+                raise self._too_large()
             self._record(Turn("compaction", f"Compacted from {before:,} to {history.tokens:,} tokens."))
         asked = time.monotonic()
-        shared = "" if history.steps else history.prompt.run + history.prompt.stage
+        shared = history.prompt.shared if self._assignment.task.findings and not history.steps else ""
         with span("model", **vars(self.speaker)) as call:
             reply = await endpoint.ask(
                 Request(history.messages, self._tools, history.tokens), self._meter, shared

@@ -35,7 +35,7 @@ def excerpt(content: bytes, path: str, start: int, end: int, limit: int) -> str:
         shown.append(numbered)
     last = start + len(shown) - 1
     text = data("\n".join(shown), path)
-    if last == len(lines):
+    if last == len(lines) or last == end:
         return text
     return f"{text}\n{phrase('tools.more', start=start, end=last, total=len(lines), next=last + 1)}"
 

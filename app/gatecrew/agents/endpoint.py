@@ -2,20 +2,19 @@
 
 import asyncio
 import random
-import time
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, nullcontext, suppress
-from typing import Any, NamedTuple, cast
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
+from typing import Any, NamedTuple
 
 import structlog
 from pydantic_ai import ModelMessage, ModelRequest, ModelResponse, RequestUsage, ToolDefinition, direct
 from pydantic_ai.exceptions import ModelAPIError
 from pydantic_ai.models import ModelRequestParameters
-from pydantic_ai.settings import ModelSettings as RequestSettings
 
 from gatecrew.agents import providers
 from gatecrew.agents.assignment import AgentFailed, Meter
 from gatecrew.agents.failures import Failure, explain, is_overflow, is_timeout
+from gatecrew.agents.head_start import HeadStarts
 from gatecrew.pipeline.usage import Usage
 from gatecrew.settings.model import ModelSettings
 
@@ -23,7 +22,6 @@ log = structlog.get_logger()
 
 ASSUMED_WINDOW = 128_000
 _LONGEST_WAIT = 120
-_HEAD_START = 5
 
 # What every provider takes.
 _PICTURE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
@@ -31,13 +29,15 @@ _LARGEST_PICTURE = 3_750_000
 _ALL_PICTURES = 12_000_000
 _MOST_PICTURES = 8
 
-# A request may hold four cache points. `cache` alone would spend two on the tools and the system
-# prompt, which the first of our own points covers anyway.
+# A request may hold four cache points, and three are our own. `cache` alone would spend two on the tools
+# and the system prompt, which the first of ours covers anyway.
 _CACHING: dict[str, dict[str, Any]] = {
     "anthropic": {"anthropic_cache": True},
     "bedrock": {"bedrock_cache_messages": True},
     "openai": {"cache": True},
 }
+# The start of a stream says that the prompt has been read. Bedrock and OpenAI may want further rights.
+_STREAMING = ("anthropic", providers.COMPATIBLE)
 
 
 class Overflow(Exception):
@@ -64,7 +64,8 @@ class Endpoint:
         self.room = int((self.window - self.reply_tokens) * 0.95)
         """For a request, with a margin because its tokens are estimated."""
         self._caching = _CACHING.get(self._model.system, {})
-        self._leaders: dict[str, tuple[float, asyncio.Event]] = {}
+        self._streams = self._model.system in _STREAMING
+        self._head_starts = HeadStarts()
 
     async def close(self) -> None:
         async with self._model:  # Leaving closes its connections.
@@ -98,32 +99,18 @@ class Endpoint:
 
     async def ask(self, request: Request, meter: Meter, shared: str) -> ModelResponse:
         """`shared` is the part of the prompt that others may be sending at this moment."""
-        async with self._head_start(shared) if shared and self._caching else nullcontext():
-            return await self._persist(request, meter)
+        takes_turns = shared and (self._caching or self._streams)
+        async with self._head_starts.turn(shared) if takes_turns else nullcontext() as read:
+            return await self._persist(request, meter, read if self._streams else None)
 
-    @asynccontextmanager
-    async def _head_start(self, shared: str) -> AsyncIterator[None]:
-        """A prefix is cached only once a request has been read, so requests sent together would all miss."""
-        if shared in self._leaders:
-            started, answered = self._leaders[shared]
-            with suppress(TimeoutError):
-                await asyncio.wait_for(answered.wait(), started + _HEAD_START - time.monotonic())
-            yield
-            return
-        self._leaders[shared] = time.monotonic(), asyncio.Event()
-        try:
-            yield
-        finally:
-            self._leaders.pop(shared)[1].set()
-
-    async def _persist(self, request: Request, meter: Meter) -> ModelResponse:
+    async def _persist(self, request: Request, meter: Meter, read: asyncio.Event | None) -> ModelResponse:
         attempt = 0
         while True:
             attempt += 1
             await meter.check()
             try:
                 async with asyncio.timeout(self._settings.model_timeout_seconds):
-                    return await self._request(request.messages, request.tools)
+                    return await self._request(request.messages, request.tools, read)
             except asyncio.CancelledError:
                 with suppress(Exception):  # Nothing may stand in for the cancellation.
                     await meter.record(self._abandoned(request))
@@ -131,24 +118,33 @@ class Endpoint:
             except Exception as error:  # An SDK can raise anything at all on a body that it did not expect.
                 if is_overflow(error):
                     raise Overflow from None
-                if is_timeout(error):
+                if is_timeout(error) or (read and read.is_set()):
                     await meter.record(self._abandoned(request))
                 wait = self._wait_or_fail(error, attempt)
+            read = None
             await asyncio.sleep(wait)
 
-    async def _request(self, messages: Sequence[ModelMessage], tools: list[ToolDefinition]) -> ModelResponse:
+    async def _request(
+        self, messages: Sequence[ModelMessage], tools: list[ToolDefinition], read: asyncio.Event | None = None
+    ) -> ModelResponse:
+        """With `read`, the answer is streamed, and that is set as it begins."""
         request = {"max_tokens": self.reply_tokens, **self._caching}
         if self._model.system != "bedrock":  # Its client was given these when it was built.
             request |= {"max_retries": 0, "timeout": self._settings.model_timeout_seconds + 1}
         # Small self-hosted models do better when made to call a tool. Large ones reason better when not.
         free = self._model.system != providers.COMPATIBLE
-        return await direct.model_request(
-            self._model,
-            messages,
-            model_settings=cast(RequestSettings, request),
-            model_request_parameters=ModelRequestParameters(function_tools=tools, allow_text_output=free),
-            instrument=False,
-        )
+        options: dict[str, Any] = {
+            "model_settings": request,
+            "model_request_parameters": ModelRequestParameters(function_tools=tools, allow_text_output=free),
+            "instrument": False,
+        }
+        if read is None:
+            return await direct.model_request(self._model, messages, **options)
+        async with direct.model_request_stream(self._model, messages, **options) as stream:
+            read.set()
+            async for _ in stream:
+                pass
+            return stream.get()
 
     def _wait_or_fail(self, error: Exception, attempt: int) -> float:
         failure = explain(error, self._settings)

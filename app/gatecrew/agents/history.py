@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from pydantic_ai import (
     BinaryContent,
@@ -36,7 +37,7 @@ class Step:
     reply: ModelResponse
     answers: Sequence[Answer]
 
-    @property
+    @cached_property
     def size(self) -> int:
         return reply_size(self.reply) + sum(_size(str(answer.content)) for answer in self.answers)
 
@@ -65,9 +66,10 @@ class History:
 
     @property
     def messages(self) -> list[ModelMessage]:
-        system, run, stage, role = self.prompt
+        system, *shared, role = self.prompt
         own: list[BinaryContent | str] = [*self.pictures, role, *filter(None, [self._note])]
-        opening = UserPromptPart([run, CachePoint(), stage, CachePoint(), *own])
+        cached: list[str | CachePoint] = [each for part in shared if part for each in (part, CachePoint())]
+        opening = UserPromptPart([*cached, *own])
         messages: list[ModelMessage] = [ModelRequest([SystemPromptPart(system), opening])]
         for step in self.steps:
             # Providers refuse an empty message, even one that their own model wrote.
@@ -101,9 +103,7 @@ class History:
             self._bytes_per_token = min(max(self._bytes / counted, 1.5), 5)
 
     def fit(self, room: int, changed: Collection[str]) -> bool:
-        """Compaction spoils the provider's cache, so it waits until it is needed and then frees half."""
-        if self.tokens <= room:
-            return True
+        """For one that has outgrown its room. Compaction spoils the provider's cache, so it frees half."""
         target = (self.prompt_tokens + room) / 2
         for index in range(len(self.steps) - 1):
             if self.tokens > target:
@@ -126,10 +126,11 @@ class History:
         """Many calls in one reply can bring more than fits. The last go, and can be asked for again."""
         latest = self.steps[-1]
         reply, answers = _forgotten(latest).reply, list(latest.answers)
-        self.steps[-1] = Step(reply, answers)
+        self.steps[-1] = Step(reply, answers[:])
         for index in reversed(range(len(answers))):
             if self.tokens > room:
                 answers[index] = _without_result(answers[index], phrase("loop.no_room"))
+                self.steps[-1] = Step(reply, answers[:])
 
 
 def _forgotten(step: Step) -> Step:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, Json, WithJsonSchema
 
-from gatecrew.agents import symbols
+from gatecrew.agents import searching, symbols
 from gatecrew.agents.assignment import AgentFailed, Assignment
 from gatecrew.agents.bench import FOUND_LINES, Bench, Tool, Word
 from gatecrew.agents.briefing import Briefing
@@ -68,7 +68,7 @@ class Symbol(Tool):
         return phrase(
             "tools.symbol",
             defined=bench.shown(await _outline(bench, defined), "definitions", more=more, share=0.3),
-            used=bench.shown(used, "uses", share=0.6),
+            used=bench.shown(searching.under_paths(used), "uses", share=0.6),
         )
 
 

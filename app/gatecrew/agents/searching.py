@@ -4,9 +4,12 @@ They run in the sandbox. Each starts at the root and narrows by glob, never by p
 follow a link that is named to them, but none that they come across.
 """
 
+import re
 import shlex
+from collections.abc import Iterable
 
 _LEFT_OUT = (".git", "node_modules", ".venv", "__pycache__")
+HIT = re.compile(r"(.*?):(\d+):(.*)")
 
 
 def list_command(glob: str, lines: int) -> str:
@@ -22,6 +25,17 @@ def search_command(pattern: str, glob: str, lines: int, only: str = "") -> str:
         lines,
         only,
     )
+
+
+def under_paths(found: Iterable[str]) -> list[str]:
+    """Each path is said once, above its lines, since a result is paid for again with every later request."""
+    shown, path = [], ""
+    for line in found:
+        if hit := HIT.match(line):
+            heading, path = f"{hit[1]}\n" if hit[1] != path else "", hit[1]
+            line = f"{heading}{hit[2]}\t{hit[3]}"
+        shown.append(line)
+    return shown
 
 
 def _either(ripgrep: list[str], fallback: list[str], lines: int, only: str = "") -> str:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from gatecrew.agents.searching import search_command
+from gatecrew.agents.searching import HIT, search_command
 
 _SUFFIXES = r"c|cc|cpp|cs|dart|exs?|go|h|hpp|java|[cm]?[jt]sx?|kts?|php|pyi?|rb|rs|scala|sh|svelte|swift|vue"
 _ANY_NAME = r"([^[:space:][:punct:]]|[_$])+"
@@ -50,7 +50,6 @@ _NOT_ONE = re.compile(
     r"|with|using|lock|new|go|defer|await|assert|throw|synchronized)\s"
     r"|(if|for|while|switch|catch|function)\s*\()"
 )
-_FOUND = re.compile(r"(.*?):(\d+):(.*)")
 
 
 class Line(NamedTuple):
@@ -78,7 +77,7 @@ def _literal(name: str) -> str:
 
 def definitions(found: Iterable[str]) -> list[Line]:
     """From `path:number:text`, less the statements that only look like a definition."""
-    lines = (Line(hit[1], int(hit[2]), hit[3]) for hit in map(_FOUND.match, found) if hit)
+    lines = (Line(hit[1], int(hit[2]), hit[3]) for hit in map(HIT.match, found) if hit)
     return [line for line in lines if not _NOT_ONE.match(line.text)]
 
 

@@ -44,7 +44,8 @@ class Search(Tool):
 
     async def use(self, bench: Bench) -> str:
         glob = bench.narrowed(self.glob)
-        return bench.shown(await bench.lines(searching.search_command(self.pattern, glob, FOUND_LINES + 1)))
+        found = await bench.lines(searching.search_command(self.pattern, glob, FOUND_LINES + 1))
+        return bench.shown(searching.under_paths(found))
 
 
 class Edit(Tool):

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import structlog
@@ -14,6 +14,7 @@ from gatecrew.pipeline.entries import Failure, Result
 from gatecrew.pipeline.state import State
 from gatecrew.pipeline.steps import Step, wanted
 from gatecrew.pipeline.value import Problem
+from gatecrew.runner.ahead import Ahead, baseline_lies_ahead
 from gatecrew.runner.meter import LedgerMeter, OverBudget, Superseded
 from gatecrew.runner.site import Site
 from gatecrew.settings.budget import BudgetSettings
@@ -24,6 +25,7 @@ from gatecrew.store.ledgers import NO_CODE, Ledgers, Packs
 from gatecrew.store.runs import Run
 from gatecrew.store.store import Store
 from gatecrew.workspace.merging import merged
+from gatecrew.workspace.once import Once
 
 _STAGES = {
     "agent": agent.acted,
@@ -44,6 +46,8 @@ class Crew:
     store: Store
     player: Player
     caps: BudgetSettings
+    ahead: Ahead
+    _tips: Once[str] = field(default_factory=lambda: Once(64))
 
     async def perform(self, run: Run, step_id: str, open_site: Callable[[], Awaitable[Site]]) -> None:
         """Whatever goes wrong, the step ends in an entry, unless it is deferred or no longer wanted."""
@@ -55,6 +59,8 @@ class Crew:
         try:
             site = await open_site()
             job = await self._job(run, site, state, step)
+            if step.stage.agent and baseline_lies_ahead(state):
+                self.ahead.start(run.id, job.bench)
             entry = await self._do(run, job)
             code = await site.packed(entry.tree, job.state.code.base)
         except Superseded:
@@ -70,7 +76,9 @@ class Crew:
         await end_step(self.store.ledgers, run.id, entry, code)
 
     async def _job(self, run: Run, site: Site, state: State, step: Step) -> Job:
-        trusted = await site.tip(site.default_branch)
+        # Reviewers ask at the same moment, and with one answer they have one prompt.
+        tip = partial(site.tip, site.default_branch)
+        trusted = await (self._tips((run.id, state.attempt), tip) if step.stage.review else tip())
         await site.restore(self.store.ledgers, run.id, state, state.draft)
         if state.code.tree and not state.merged and not await site.mirror.has(state.code.tree):
             raise Problem("This run lay cancelled for so long that its code is gone. Start a new run.")
@@ -97,6 +105,7 @@ class Crew:
             site.has_ci and state.code.base_branch == site.default_branch,
             await self.store.memory.lessons(run.repository.id),
             partial(self.player.play, meter=meter),
+            partial(self.ahead.confirm, run.id, bench),
             await asyncio.to_thread(self.player.room, "default")
             if step.stage.agent or step.stage.review
             else 0,

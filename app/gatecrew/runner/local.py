@@ -12,6 +12,7 @@ from gatecrew.pipeline.entries import Entry, Merged
 from gatecrew.pipeline.state import State
 from gatecrew.pipeline.steps import Step, next_steps
 from gatecrew.runner.advance import advance
+from gatecrew.runner.ahead import Ahead
 from gatecrew.runner.branch import deliver, observe
 from gatecrew.runner.crew import Crew
 from gatecrew.runner.family import Family, hand_down
@@ -42,9 +43,10 @@ class Driver:
     async def side_by_side(self, player: Player) -> None:
         """Works until all that is left waits for a person."""
         running: dict[str, dict[str, asyncio.Task[None]]] = defaultdict(dict)
+        crew = Crew(self.store, player, self.caps, Ahead(self.store.ledgers))
 
         async def start(run: Run, step: Step) -> None:
-            running[run.id][step.id] = asyncio.create_task(self._perform(run, step, player))
+            running[run.id][step.id] = asyncio.create_task(self._perform(run, step, crew))
 
         async def stop(run: Run, step_id: str) -> None:
             task = running[run.id].pop(step_id)
@@ -66,7 +68,7 @@ class Driver:
         finally:
             for task in tasks():
                 task.cancel()
-            await asyncio.gather(*tasks(), return_exceptions=True)
+            await asyncio.gather(*tasks(), crew.ahead.close(), return_exceptions=True)
 
     async def in_turn(self, player_of: Callable[[Run, Step], Player]) -> None:
         """The same, a step at a time. The same ledgers give the same order, in any process.
@@ -80,7 +82,8 @@ class Driver:
             for step in next_steps(state)
             if not step.watches
         ]:
-            await self._perform(*due[0], player_of(*due[0]))
+            crew = Crew(self.store, player_of(*due[0]), self.caps, Ahead(self.store.ledgers, most=0))
+            await self._perform(*due[0], crew)
 
     async def record(
         self, run: Run, seen: State, decision: Callable[[State], Entry | Refusal]
@@ -134,8 +137,8 @@ class Driver:
             if await versions() == before:
                 return members
 
-    async def _perform(self, run: Run, step: Step, player: Player) -> None:
+    async def _perform(self, run: Run, step: Step, crew: Crew) -> None:
         async def open_site() -> Site:
             return self.site
 
-        await Crew(self.store, player, self.caps).perform(run, step.id, open_site)
+        await crew.perform(run, step.id, open_site)

@@ -15,6 +15,7 @@ from gatecrew.github.pacing import OwnPace
 from gatecrew.github.place import Places
 from gatecrew.pipeline.intents import Repository
 from gatecrew.pipeline.value import Problem
+from gatecrew.runner.ahead import Ahead
 from gatecrew.runner.crew import Crew
 from gatecrew.service.chores import Caretaker
 from gatecrew.service.faults import report
@@ -68,7 +69,7 @@ class Service:
         self.runs, self.ledgers = store.runs, store.ledgers
         self.inbox = Inbox(database, partial(queues.ask, "handle"))
         self.upkeep = Upkeep(database, store, places, folder, settings)
-        self._crew = Crew(store, player, BudgetSettings.load())
+        self._crew = Crew(store, player, BudgetSettings.load(), Ahead(store.ledgers))
         self._roll = Roll(database, queues, partial(doubt, store), settings.worker_timeout)
 
     @asynccontextmanager
@@ -85,6 +86,7 @@ class Service:
                 await roll.join(self._folder)
                 stack.push_async_callback(roll.leave)
                 every(roll.interval, roll.beat)
+            stack.push_async_callback(self._crew.ahead.close)
             await queues.launch(
                 {
                     "handle": intake.handle,

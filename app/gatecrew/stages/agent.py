@@ -3,7 +3,6 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from functools import partial
 
 from pydantic import BaseModel
 
@@ -19,7 +18,6 @@ from gatecrew.stages.duties import Duties, Said
 from gatecrew.stages.job import CutShort, Job
 from gatecrew.stages.work import Work, draft_of, permissions_of, work_in
 from gatecrew.workspace.merging import still_marked
-from gatecrew.workspace.worktree import WorkTree
 
 _UNLISTED = ("files", "duplicates", "eval_files")
 _KEPT = ("ideas", "decisions")
@@ -28,8 +26,15 @@ _KEPT = ("ideas", "decisions")
 async def acted(job: Job) -> Result:
     duties = await Duties.of(job)
     async with prepare(job, duties) as assignment:
+        checked: list[Work] = []
+
+        async def check(result: BaseModel) -> str:
+            checked[:] = [await work_in(job, assignment.tree)]
+            return await _fault_in(duties, checked[0], result)
+
         try:
-            return await accept(duties, assignment, await job.play(assignment))
+            result = await job.play(replace(assignment, check=check))
+            return await accept(duties, assignment, result, checked[0])
         except Problem as problem:
             raise CutShort(problem, tree=(await work_in(job, assignment.tree)).tree) from None
 
@@ -46,13 +51,13 @@ async def prepare(job: Job, duties: Duties) -> AsyncIterator[Assignment]:
     )
     async with job.workspace.tree(tree) as worktree:
         assignment = job.assignment(stage.agent, duties.task, told, worktree)
-        yield replace(assignment, refusal=permissions.refusal, check=partial(_check, duties, worktree))
+        yield replace(assignment, refusal=permissions.refusal)
 
 
-async def accept(duties: Duties, assignment: Assignment, result: BaseModel) -> Result:
+async def accept(duties: Duties, assignment: Assignment, result: BaseModel, work: Work) -> Result:
+    """`work` is what stood in the tree when the result passed its check."""
     job, task = duties.job, duties.task
     stage, code = job.step.stage, job.state.code
-    work = await work_in(job, assignment.tree)
     said = await without_secrets(job, result.model_dump(), work.tree)
     protected = work.paths.get("protected", ())
     lists = {name: tuple(said[name]) for name in task.lists}
@@ -112,10 +117,10 @@ def _legible(paths: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(path.encode(errors="replace").decode() for path in paths)
 
 
-async def _check(duties: Duties, worktree: WorkTree, result: BaseModel) -> str:
+async def _fault_in(duties: Duties, work: Work, result: BaseModel) -> str:
     job = duties.job
     stage, state = job.step.stage, job.state
-    changed = (await work_in(job, worktree)).tree
+    changed = work.tree
     tree = changed or state.code.tree
     # Where tests and code have a stage each, this one may answer for what the next will change.
     if fault := duties.fault_in(

@@ -16,6 +16,7 @@ from gatecrew.pipeline.terms import EVIDENCE
 from gatecrew.render.iterations import table
 from gatecrew.render.markdown import fill
 from gatecrew.render.shared_files import is_blank
+from gatecrew.stages import naming
 from gatecrew.stages.job import Job
 from gatecrew.stages.reading import Reading, TooLarge, read_change
 
@@ -42,9 +43,8 @@ async def briefing(job: Job, tree: str, writes: str = "") -> Briefing:
     diff, changed, unread = await _change(job, tree)
     evidence = standings(state, state.code).get(EVIDENCE)
     measured = evidence.done if evidence and evidence.done not in state.feedback else None
-    named = dict.fromkeys(
-        path for done in reversed(state.history) for path in done.result.lists.get("files", ())
-    )
+    existing = await job.mirror.entries(tree)
+    named = naming.named((done.result.lists.get("files", ()) for done in reversed(state.history)), existing)
     touched = [*changed, *named]
     telling = await job.mirror.read_many(
         tree, await asyncio.to_thread(telling_paths, paths, touched), limit=FILE_BYTES
@@ -55,7 +55,7 @@ async def briefing(job: Job, tree: str, writes: str = "") -> Briefing:
         pictures=await job.forum.pictures(state.started.number, state.task.pictures),
         ground=await asyncio.to_thread(ground, paths, telling, touched),
         # Once there is a diff, that is what an agent reads first.
-        files={} if diff else await _texts(job, tree, sorted(named.keys() & paths, key=list(named).index)),
+        files={} if diff else naming.excerpts(await _texts(job, tree, list(named)), named),
         documents=[*_lessons(job, touched), *_documents(state)],
         notes=state.notes,
         diff=diff,

@@ -69,6 +69,8 @@ class Job:
     """Merging this run's code can deploy it."""
     lessons: Sequence[Lesson]
     play: Callable[[Assignment], Awaitable[BaseModel]]
+    confirm: Callable[[], Awaitable[str]]
+    """As the bench's, which may have been started ahead."""
     room: int
     """The characters of diff that one prompt holds."""
     merge: Merge | None = None

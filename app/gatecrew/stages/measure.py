@@ -60,7 +60,7 @@ def proposed_commands(state: State, step: Step) -> Mapping[str, str] | None:
 async def _suite(job: Job) -> Result:
     """Whether the default branch's tests run at all, before anything is spent on code."""
     proposed = proposed_commands(job.state, job.step)
-    if fault := await job.bench.confirm():
+    if fault := await job.confirm():
         outcome = "error" if proposed or _commands_are_written(job) else "undetected"
         return Result(
             step=job.step.id,

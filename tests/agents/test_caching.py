@@ -1,0 +1,54 @@
+import asyncio
+
+import httpx
+
+from gatecrew.agents.briefing import Briefing
+from gatecrew.agents.loop import ModelPlayer
+from gatecrew.pipeline.findings import LENSES
+from gatecrew.settings.model import ModelSettings
+from gatecrew.simulator.model import Raw, ScriptedModel, finish, say, stall
+from gatecrew.simulator.provider import Latency, PrefixCache
+from tests.agents.desk import TASK, in_order, until
+
+BRIEFING = Briefing(TASK, diff="+a line of the diff\n" * 1000)
+SOUND = finish(headline="Sound.", findings=[])
+
+
+def test_the_scripted_model_bills_a_tenth_for_a_long_prefix_that_it_has_read():
+    with ScriptedModel(lambda turn: say("Yes.")) as model:
+        model.cache = PrefixCache()
+        for text in ("a" * 8000, "a" * 8000 + "b" * 4000, "b" + "a" * 8000, "a" * 3000):
+            request = {"model": "any", "messages": [{"role": "user", "content": text}]}
+            httpx.post(f"{model.url}/chat/completions", json=request, trust_env=False, verify=False)
+
+    assert [turn.bill.cached for turn in model.turns] == [0, 1920, 0, 0]
+    assert model.turns[1].bill.billed == 3002 - 1920 * 0.9
+
+
+async def test_reviewers_follow_once_the_first_one_s_prompt_is_read_and_pay_little(desk, monkeypatch):
+    monkeypatch.setattr("gatecrew.agents.head_start.LONGEST", 100)
+    with ScriptedModel(in_order(stall(), SOUND)) as model:
+        model.cache, model.latency = PrefixCache(), Latency(call=0.2)
+        player = ModelPlayer(ModelSettings(model="openai:scripted", model_base_url=model.url))
+        assignments = [desk.assignment(f"{lens}-reviewer", "review", BRIEFING) for lens in LENSES]
+        playing = [asyncio.create_task(player.play(each, desk.till)) for each in assignments]
+
+        await until(lambda: sum(each.done() for each in playing) == 3)
+
+        first, *rest = (turn.bill for turn in model.turns)
+        assert (first.cached, first.answered) == (0, 0)
+        assert all(bill.cached > 5000 for bill in rest)
+        assert desk.till.total.cached_tokens == sum(bill.cached for bill in rest)
+        for each in playing:
+            each.cancel()
+        await asyncio.wait(playing)
+        await player.close()
+
+
+async def test_a_server_that_cannot_stream_is_asked_again_plainly(desk):
+    review = desk.assignment("code-reviewer", "review", BRIEFING)
+
+    result = await desk.play(in_order(Raw(200, "{}"), SOUND), review)
+
+    assert result.headline == "Sound."
+    assert [bool(turn.request.get("stream")) for turn in desk.model.turns] == [True, False]
