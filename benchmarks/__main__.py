@@ -18,6 +18,11 @@ from benchmarks.rows import HEADING
 
 NAMES: list[str] = [
     "acknowledge",
+    "engineer",
+    "reviews",
+    "lenses",
+    "critical_path",
+    "workflows",
 ]
 
 
