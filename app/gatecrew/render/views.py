@@ -129,6 +129,7 @@ def gate(
         gate=open_gate,
         mention=text.Safe("".join(f"@{name} " for name in people)),
         approvers=approvers,
+        on_github=bool(site),
         last=state.history[-1] if state.history else None,
         documents=[
             (
@@ -186,6 +187,10 @@ def _body(state: State, document: Document) -> text.Safe:
 def _describing(state: State, documents: Sequence[Document]) -> dict[str, Document]:
     parts = {stage.name for stage in state.workflow.stages if stage.describes}
     return {document.part: document for document in documents if document.part in parts}
+
+
+def pull_title(state: State) -> str:
+    return text.message(state.task.title)[:250]
 
 
 def pull_body(state: State, site: str) -> text.Safe:

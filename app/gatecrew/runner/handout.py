@@ -49,5 +49,5 @@ def _pull(state: State) -> PullRequest:
         checks=views.check_lines(state),
         cost=cost(state.spent),
     )
-    title = text.message(state.task.title)[:250]
+    title = views.pull_title(state)
     return PullRequest(head=state.started.branch, base=state.code.base_branch, title=title, body=body)

@@ -15,7 +15,7 @@ async def open_it(board: Board, state: State) -> None:
     pulls, base = await board.api.pulls_for_branch(board.run.branch), state.code.base_branch
     pull = next((pull for pull in pulls if pull.author == board.place.login or pull.base_ref == base), None)
     if pull is None:
-        title, body = text.message(state.task.title)[:250], _body(board, state)
+        title, body = views.pull_title(state), _body(board, state)
         pull = await board.api.create_pull(board.run.branch, base, title, body)
         await board.note("description", digest(body))
     await board.ledgers.append(board.run.id, Opened(pull=pull.number))
