@@ -23,7 +23,7 @@ from gatecrew.telemetry.export import exporting
 from gatecrew.workspace.sandbox import Sandbox
 
 # Nothing is lost by stopping at any point, so a stop need not wait for a database that is away.
-_STOP_SECONDS = 20
+STOP_SECONDS = 20
 log = structlog.get_logger()
 
 
@@ -42,7 +42,7 @@ async def running(
     if stages:
         await player.warm()
     location, stopping = servers_location(storage), asyncio.Event()
-    deadline = threading.Timer(_STOP_SECONDS, os._exit, [1])
+    deadline = threading.Timer(STOP_SECONDS, os._exit, [1])
     deadline.daemon = True
 
     def stop(*_: object) -> None:

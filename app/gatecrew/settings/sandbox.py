@@ -2,9 +2,9 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, ByteSize, Field, HttpUrl, SecretStr, field_validator
+from pydantic import BeforeValidator, ByteSize, Field, HttpUrl, SecretStr, field_validator, model_validator
 from pydantic_settings import NoDecode
 
 from gatecrew.pipeline.value import Value
@@ -17,6 +17,10 @@ def _split(value: object) -> object:
 
 def _decode(value: object) -> object:
     return json.loads(value) if isinstance(value, str) else value
+
+
+def _folded(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
 
 
 Size = Annotated[ByteSize, Field(gt=0)]
@@ -40,6 +44,9 @@ class Index(Value):
 
 
 class SandboxSettings(FromEnvironment):
+    sandbox: Annotated[Literal["bubblewrap", "podman", "docker"], BeforeValidator(_folded)] = "bubblewrap"
+    sandbox_image: str = ""
+    """For podman and docker. By default, the one that deploy/Dockerfile builds."""
     sandbox_memory: Size = ByteSize(4 * 2**30)
     sandbox_processes: int = Field(default=1024, ge=16)
     sandbox_disk: Size = ByteSize(20 * 2**30)
@@ -51,6 +58,14 @@ class SandboxSettings(FromEnvironment):
     setup_private_hosts: Names = ()
     setup_indexes: Annotated[tuple[Index, ...], NoDecode, BeforeValidator(_decode)] = ()
     setup_proxy: HttpUrl | None = Field(default=None, repr=False)
+
+    @model_validator(mode="after")
+    def _of_one_kind(self) -> Self:
+        if self.sandbox == "bubblewrap" and self.sandbox_image:
+            raise ValueError("GATECREW_SANDBOX_IMAGE needs GATECREW_SANDBOX to be podman or docker")
+        if self.sandbox != "bubblewrap" and self.sandbox_paths:
+            raise ValueError("GATECREW_SANDBOX_PATHS is for bubblewrap. Put those tools in the image")
+        return self
 
     @field_validator("sandbox_paths")
     @classmethod

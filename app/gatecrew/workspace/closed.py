@@ -1,22 +1,22 @@
 """The sandbox of a process that leaves repositories' code to others."""
 
 from collections.abc import Mapping
-from contextlib import ExitStack
 from pathlib import Path
 from typing import NoReturn
 
-from gatecrew.workspace.sandbox import Job, NoSandbox, Sandbox
+from gatecrew.workspace.jobs import Job, NoSandbox, Sandbox
+from gatecrew.workspace.process import Output
+
+_WHY = "This server was started with --no-stages, and runs no command."
 
 
 class Closed(Sandbox):
-    isolated = True
-
-    def inside(self, folder: Path) -> str:
-        return str(folder)
-
     @property
     def toolchains(self) -> Mapping[str, str]:
         return {}
 
-    def _launch(self, job: Job, env: Mapping[str, str], cleanup: ExitStack) -> NoReturn:
-        raise NoSandbox("This server was started with --no-stages, and runs no command.")
+    def door(self, folder: Path) -> NoReturn:
+        raise NoSandbox(_WHY)
+
+    async def _run(self, job: Job, env: Mapping[str, str], output: Output) -> NoReturn:
+        raise NoSandbox(_WHY)

@@ -1,11 +1,11 @@
 """Tells which limit a running command has passed, so that it is stopped and reported as that."""
 
 import os
+import resource
 import signal
-import stat
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal, Self
@@ -14,6 +14,7 @@ import psutil
 
 from gatecrew.settings.sandbox import SandboxSettings
 from gatecrew.workspace.disk import free_space, size_of
+from gatecrew.workspace.keeper.usage import Usage, nameless, space_of
 
 Limit = Literal["", "time", "memory", "processes", "disk", "output"]
 _DISK_RESERVE = 256 * 2**20  # left for the database, whatever the limit
@@ -95,23 +96,32 @@ class Watch:
             with suppress(psutil.Error):
                 threads += process.num_threads()
                 resident += process.memory_info().rss
+        memory = _shared_out(family) if resident > self._settings.sandbox_memory else resident
+        caught = max((file.st_size for file in _nameless(family, ("1", "2"))), default=0)
+        return self._judged(threads, memory, caught, lambda: space_of(_nameless(family)))
+
+    def judged(self, usage: Usage) -> Limit:
+        """For processes that are measured where they run."""
+        return self._judged(usage.threads, usage.memory, usage.caught, lambda: usage.held)
+
+    def _judged(self, threads: int, memory: int, caught: int, held: Callable[[], int]) -> Limit:
         if threads > self._settings.sandbox_processes:
             return "processes"
-        if resident > self._settings.sandbox_memory and _shared_out(family) > self._settings.sandbox_memory:
+        if memory > self._settings.sandbox_memory:
             return "memory"
         # Runners such as pytest catch what a test prints in a file with no name.
-        if any(file.st_size > self._settings.sandbox_output for file in _nameless(family, ("1", "2"))):
+        if caught > self._settings.sandbox_output:
             return "output"
-        return "disk" if self._disk_full(family, suspect=time.monotonic() > self._measure_at) else ""
+        return "disk" if self._disk_full(held, suspect=time.monotonic() > self._measure_at) else ""
 
     def passed_at_end(self, status: int, output: str) -> Limit:
         """A command may die of a limit between two looks."""
         if self._cap and self._cap.reached():
             return "processes"
         suspect = status == 128 + signal.SIGXFSZ or "File too large" in output or "File size limit" in output
-        return "disk" if self._disk_full([], suspect=suspect) else ""
+        return "disk" if self._disk_full(lambda: 0, suspect=suspect) else ""
 
-    def _disk_full(self, family: Sequence[psutil.Process], *, suspect: bool) -> bool:
+    def _disk_full(self, held: Callable[[], int], *, suspect: bool) -> bool:
         """Adding up files is slow, so it waits until the disk's free space gives a reason."""
         free, limit = free_space(self._folders[0]), self._settings.sandbox_disk
         if free < min(_DISK_RESERVE, self._free_at_start // 2):
@@ -119,23 +129,13 @@ class Watch:
         if not suspect and self._free_when_measured - free < limit / 8:
             return False
         began = time.monotonic()
-        used = size_of(*self._folders) + sum(512 * file.st_blocks for file in _nameless(family))
+        used = size_of(*self._folders) + held()
         self._free_when_measured, self._measure_at = free, began + 1 + 50 * (time.monotonic() - began)
         return used >= limit
 
 
-def _nameless(family: Sequence[psutil.Process], descriptors: Sequence[str] = ()) -> list[os.stat_result]:
-    """Files that were deleted but are still open. They take up space, and no folder shows them."""
-    found = {}
-    for process in family:
-        folder = Path(f"/proc/{process.pid}/fd")
-        with suppress(OSError):
-            for link in [folder / number for number in descriptors] or folder.iterdir():
-                with suppress(OSError):
-                    file = link.stat()
-                    if stat.S_ISREG(file.st_mode) and not file.st_nlink:
-                        found[file.st_dev, file.st_ino] = file
-    return list(found.values())
+def _nameless(family: Sequence[psutil.Process], descriptors: tuple[str, ...] = ()) -> list[os.stat_result]:
+    return [file for process in family for _, file in nameless(Path(f"/proc/{process.pid}"), descriptors)]
 
 
 def _shared_out(family: Sequence[psutil.Process]) -> int:
@@ -151,11 +151,16 @@ def _shared_out(family: Sequence[psutil.Process]) -> int:
     return total
 
 
-def kernel_limits(settings: SandboxSettings, *, own_users: bool) -> list[str]:
+def kernel_limits(settings: SandboxSettings, *, own_users: bool) -> dict[str, int]:
     """Backstops for what moves faster than `Watch` looks, set higher so that it can name the cause."""
-    limits = [f"--data={2 * settings.sandbox_memory + 2**30}", f"--fsize={settings.sandbox_disk}", "--core=0"]
+    limits = {"data": 2 * settings.sandbox_memory + 2**30, "fsize": int(settings.sandbox_disk), "core": 0}
     if own_users and os.geteuid():
-        ceiling = psutil.Process().rlimit(psutil.RLIMIT_NPROC)[1]
+        ceiling = resource.getrlimit(resource.RLIMIT_NPROC)[1]
         wanted = 2 * settings.sandbox_processes
-        limits.append(f"--nproc={wanted if ceiling < 0 else min(wanted, ceiling)}")
-    return ["prlimit", *limits, "--"]
+        limits["nproc"] = wanted if ceiling < 0 else min(wanted, ceiling)
+    return limits
+
+
+def prlimit(settings: SandboxSettings, *, own_users: bool) -> list[str]:
+    limits = kernel_limits(settings, own_users=own_users)
+    return ["prlimit", *(f"--{name}={most}" for name, most in limits.items()), "--"]

@@ -1,10 +1,7 @@
 """Runs one command with the proxy open, and every package client told how to use it."""
 
-import os
-import socket
 import ssl
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +10,7 @@ from gatecrew.workspace.authority import JAVA_PASSWORD, Authority, system_bundle
 from gatecrew.workspace.disk import in_thread, renew
 from gatecrew.workspace.proxy import Proxy
 from gatecrew.workspace.reach import Reach
-from gatecrew.workspace.sandbox import PROXY_PORT, Job, Ran, Sandbox
+from gatecrew.workspace.sandbox import Job, Ran, Sandbox
 
 _PROXY = """HTTP_PROXY HTTPS_PROXY http_proxy https_proxy npm_config_proxy npm_config_https_proxy
     YARN_HTTP_PROXY YARN_HTTPS_PROXY CARGO_HTTP_PROXY"""
@@ -38,8 +35,8 @@ async def run_online(
 ) -> tuple[Ran, set[str]]:
     """Gives the result and the hosts reached. `door` is a spare folder for the socket and certificates."""
     proxy, trust_store = await in_thread(_prepare, reach, door)
-    with _listening(door if sandbox.isolated else None) as listener:
-        port = PROXY_PORT if sandbox.isolated else listener.getsockname()[1]
+    with sandbox.door(door) as way:
+        port = way.port
         java = [f"-D{kind}.proxyHost=127.0.0.1 -D{kind}.proxyPort={port}" for kind in ("http", "https")]
         if trust_store:
             java.append(f"-Djavax.net.ssl.trustStore={sandbox.inside(door)}/{trust_store}")
@@ -52,9 +49,9 @@ async def run_online(
             **job.env,
             "JAVA_TOOL_OPTIONS": " ".join([*java, job.env.get("JAVA_TOOL_OPTIONS", "")]),
         }
-        job = replace(job, env=env, writable=(cache,), readable=(*job.readable, door), proxy=door / "proxy")
+        job = replace(job, env=env, writable=(cache,), readable=(*job.readable, door), proxy=way.path)
         paths.write(job.home, _MAVEN_SETTINGS, _maven_settings(port))
-        async with proxy.serving(listener):
+        async with proxy.serving(way.listener):
             ran = await sandbox.run(job)
     with suppress(OSError, paths.PathRefused):
         paths.delete(job.home, _MAVEN_SETTINGS)
@@ -71,20 +68,6 @@ def _prepare(reach: Reach, door: Path) -> tuple[Proxy, str]:
     bundle.write_bytes(bundle.read_bytes() + b"\n" + authority.pem)
     (door / "ca.p12").write_bytes(authority.java_store(trust))
     return Proxy(reach, authority, trust), "ca.p12"
-
-
-@contextmanager
-def _listening(door: Path | None) -> Iterator[socket.socket]:
-    with socket.socket(socket.AF_UNIX if door else socket.AF_INET) as listener:
-        if door:
-            folder = os.open(door, os.O_RDONLY)
-            try:
-                listener.bind(f"/proc/self/fd/{folder}/proxy")  # a socket's path holds only 108 bytes
-            finally:
-                os.close(folder)
-        else:
-            listener.bind(("127.0.0.1", 0))
-        yield listener
 
 
 def _maven_settings(port: int) -> bytes:

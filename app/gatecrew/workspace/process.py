@@ -4,10 +4,11 @@ import asyncio
 import os
 import signal
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -85,19 +86,31 @@ async def supervise(launch: Launch, watch: Watch, output: Output, timeout: float
             start_new_session=True,
         )
     ended = asyncio.ensure_future(process.wait())
-    stopped: Limit = ""
     try:
-        while not stopped and not (await asyncio.wait([ended], timeout=_LOOK_EVERY))[0]:
-            if output.flooded:
-                stopped = "output"
-            elif time.monotonic() - began > timeout:
-                stopped = "time"
-            else:
-                stopped = await in_thread(watch.passed, process.pid)
+        stopped = await watched(ended, output, timeout, lambda: watch.passed(process.pid))
     finally:
         await finish(_end(process.pid, ended, output, launch.namespaced, pipe))
-    seconds = time.monotonic() - began
-    status = ended.result() if ended.result() >= 0 else 128 - ended.result()
+    return await concluded(ended.result(), time.monotonic() - began, stopped, watch, output)
+
+
+async def watched(
+    ended: asyncio.Future[Any], output: Output, timeout: float, look: Callable[[], Limit]
+) -> Limit:
+    """Waits for the end, or for a limit to be passed. `look` blocks."""
+    deadline = time.monotonic() + timeout
+    while not (await asyncio.wait([ended], timeout=_LOOK_EVERY))[0]:
+        if output.flooded:
+            return "output"
+        if time.monotonic() > deadline:
+            return "time"
+        if stopped := await in_thread(look):
+            return stopped
+    return ""
+
+
+async def concluded(code: int, seconds: float, stopped: Limit, watch: Watch, output: Output) -> Ran:
+    """`code` is negative for a signal."""
+    status = code if code >= 0 else 128 - code
     if not stopped:
         stopped = "output" if output.flooded else await in_thread(watch.passed_at_end, status, output.text)
     return Ran(status, output.text, seconds, stopped)

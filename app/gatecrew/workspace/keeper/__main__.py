@@ -1,0 +1,123 @@
+"""Runs one command, and reports on it. When the host hangs up or dies it exits, which ends the container."""
+
+import asyncio
+import ctypes
+import json
+import os
+import resource
+import signal
+import sys
+from asyncio import StreamReader, StreamWriter
+from contextlib import suppress
+from itertools import count
+from typing import IO, Any
+
+from .line import CHUNK, ENDED, JOB, MOST_CHANNELS, OPEN, OUTPUT, STARTED, USAGE, Line
+from .usage import usage
+
+_PR_SET_DUMPABLE = 4
+_LOOK_EVERY = 0.1
+
+
+async def _reading(pipe: IO[Any]) -> StreamReader:
+    reader = StreamReader()
+    await asyncio.get_running_loop().connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), pipe)
+    return reader
+
+
+async def _writing(pipe: IO[Any]) -> StreamWriter:
+    loop = asyncio.get_running_loop()
+    ends = await loop.connect_write_pipe(lambda: asyncio.StreamReaderProtocol(StreamReader()), pipe)
+    return StreamWriter(*ends, None, loop)
+
+
+async def _bridge(line: Line, port: int) -> asyncio.Server:
+    numbers, room = count(1), asyncio.Semaphore(MOST_CHANNELS)
+
+    async def accept(reader: StreamReader, writer: StreamWriter) -> None:
+        async with room:
+            line.open(number := next(numbers))
+            await line.send(OPEN, b"", number)
+            await line.carry(number, reader, writer)
+
+    return await asyncio.start_server(accept, "127.0.0.1", port, backlog=MOST_CHANNELS)
+
+
+def _start(job: dict[str, Any], output: int) -> int:
+    if pid := os.fork():
+        return pid
+    try:
+        os.setsid()
+        for target, source in enumerate((os.open(os.devnull, os.O_RDONLY), output, output)):
+            os.dup2(source, target)
+        for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and so would the command
+            signal.signal(number, signal.SIG_DFL)
+        for name, wanted in job["limits"].items():
+            ceiling = resource.getrlimit(kind := getattr(resource, f"RLIMIT_{name.upper()}"))[1]
+            resource.setrlimit(kind, (most := wanted if ceiling < 0 else min(wanted, ceiling), most))
+        os.chdir(job["tree"])
+        os.execve(job["argv"][0], job["argv"], job["env"])
+    except (OSError, ValueError) as error:
+        os.write(output, f"The command could not be started: {error}\n".encode())
+    finally:
+        os._exit(126)
+
+
+async def _status_of(command: int) -> int:
+    """Reaps orphans meanwhile."""
+    died = asyncio.Event()
+    asyncio.get_running_loop().add_signal_handler(signal.SIGCHLD, died.set)
+    while True:
+        died.clear()
+        pid, status = os.waitpid(-1, os.WNOHANG)  # noqa: ASYNC222 - it does not wait
+        if pid == command:
+            return os.waitstatus_to_exitcode(status)
+        await (asyncio.sleep(0) if pid else died.wait())
+
+
+async def _pour(line: Line, output: StreamReader) -> None:
+    while data := await output.read(CHUNK):
+        await line.send(OUTPUT, data)
+
+
+async def _report(line: Line, memory_limit: int, ended: asyncio.Future[int]) -> None:
+    """Once more at the end, since a command may die of a limit between two looks."""
+    while not ended.done():
+        await asyncio.wait([ended], timeout=_LOOK_EVERY)
+        await line.send(USAGE, json.dumps(usage(memory_limit)).encode())
+
+
+async def _run(line: Line, job: dict[str, Any]) -> None:
+    # Only for a host that stalls, or an engine that does not pass on its death.
+    asyncio.get_running_loop().call_later(job["deadline"], os._exit, 1)
+    if job["port"]:
+        await _bridge(line, job["port"])
+    reading, writing = os.pipe()
+    command = _start(job, writing)
+    os.close(writing)
+    await line.send(STARTED)
+    async with asyncio.TaskGroup() as group:
+        group.create_task(_pour(line, await _reading(os.fdopen(reading, "rb"))))
+        await _report(line, job["memory"], ended := group.create_task(_status_of(command)))
+        with suppress(ProcessLookupError):
+            os.kill(-1, signal.SIGKILL)
+    await line.send(ENDED, str(ended.result()).encode())
+
+
+async def _keep() -> None:
+    line = Line(await _reading(sys.stdin), await _writing(sys.stdout))
+    async with asyncio.TaskGroup() as group:
+        async for kind, _, data in line.messages():
+            if kind == JOB:
+                group.create_task(_run(line, json.loads(data)))
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    if os.getpid() != 1:
+        sys.exit("The keeper kills every process that it can see, so it runs only as process 1.")
+    # The command has the same user. This keeps it from tracing the keeper, and from opening its line.
+    if ctypes.CDLL(None).prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0):
+        sys.exit("The keeper could not shield itself from the command.")
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # process 1 is deaf to a signal that it has no handler for
+    asyncio.run(_keep())

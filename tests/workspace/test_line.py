@@ -1,0 +1,83 @@
+"""The line between the host and a container's keeper, with both ends in one process."""
+
+import asyncio
+import random
+import socket
+import struct
+from contextlib import asynccontextmanager
+
+import pytest
+
+from gatecrew.workspace.keeper.line import Garbled, Line
+
+
+async def pair():
+    return [await asyncio.open_connection(sock=end) for end in socket.socketpair()]
+
+
+@asynccontextmanager
+async def joined():
+    """Gives a function that makes one more connection through it, and gives that one's two outer ends."""
+    lines, tasks = [Line(*streams) for streams in await pair()], []
+
+    async def listen(line):
+        async for _ in line.messages():
+            pass
+
+    async def connect():
+        number, ends = len(tasks), []
+        for line in lines:
+            line.open(number)
+        for line in lines:
+            outer, inner = await pair()
+            tasks.append(asyncio.create_task(line.carry(number, *inner)))
+            ends.append(outer)
+        return ends
+
+    tasks += [asyncio.create_task(listen(line)) for line in lines]
+    async with asyncio.timeout(30):
+        yield connect
+        await asyncio.gather(*tasks[2:])
+    for task in tasks[:2]:
+        task.cancel()
+
+
+async def test_bytes_arrive_whole_both_ways_beside_a_connection_that_nobody_reads():
+    chance = random.Random(7)
+    async with joined() as connect:
+        stuck = await connect()
+        stuck[0][1].write(bytes(2**23))
+
+        async def exchange(ends):
+            sent = [chance.randbytes(chance.choice([0, 1, 2**16, 2**20 + 1])) for _ in ends]
+            for (_, writer), data in zip(ends, sent, strict=True):
+                writer.write(data)
+                writer.write_eof()
+            assert await asyncio.gather(*(reader.read() for reader, _ in ends)) == sent[::-1]
+
+        await asyncio.gather(*[exchange(await connect()) for _ in range(12)])
+
+        assert stuck[0][1].transport.get_write_buffer_size() > 2**22
+        stuck[1][1].transport.abort()
+        with pytest.raises(ConnectionError):
+            await stuck[0][1].drain()
+            await stuck[0][1].wait_closed()
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        b"Welcome to this image\n",
+        struct.pack("!BII", 2, 0, 2**31),
+        (struct.pack("!BII", 6, 1, 1) + b"x") * 100,
+    ],
+)
+async def test_the_host_keeps_no_more_than_the_protocol_allows(said):
+    (_, theirs), ours = await pair()
+    line = Line(*ours)
+    line.open(1)
+    theirs.write(said)
+    theirs.close()
+
+    with pytest.raises(Garbled):
+        await anext(line.messages())
