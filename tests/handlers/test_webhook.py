@@ -1,3 +1,4 @@
+import asyncio
 import hmac
 import json
 from urllib.parse import urlencode
@@ -7,7 +8,7 @@ import pytest
 from starlette.applications import Starlette
 
 from gatecrew.pipeline.value import Problem
-from gatecrew.web.webhook import MAX_BYTES, webhook
+from gatecrew.web.webhook import MAX_BYTES, MOST_HELD, webhook
 from tests.handlers.deliveries import commented
 from tests.handlers.examples import examples
 
@@ -48,6 +49,27 @@ async def test_json_and_form_deliveries_are_stored_alike_before_their_202(hook):
     ]
     assert [reply.status_code for reply in replies] == [202] * 3
     assert [(guid, asked.intents[0].text) for guid, asked in hook.stored] == [("guid", "1 + 1 & café")] * 3
+
+
+async def test_unsigned_bodies_cannot_fill_the_memory_or_keep_a_usual_delivery_out(hook):
+    part, arrived, go_on = bytes(MAX_BYTES), asyncio.Semaphore(0), asyncio.Event()
+
+    async def unfinished():
+        yield part
+        arrived.release()
+        await go_on.wait()
+
+    strangers = []
+    for _ in range(MOST_HELD // MAX_BYTES):
+        strangers.append(asyncio.create_task(hook.client.post("/webhook", content=unfinished())))
+        await arrived.acquire()
+    large = ANSWER + b" " * 1_000_000
+
+    assert [(await hook.send(body)).status_code for body in (large, ANSWER)] == [503, 202]
+    for stranger in strangers:
+        stranger.cancel()
+    await asyncio.wait(strangers)
+    assert (await hook.send(large)).status_code == 202
 
 
 async def test_a_delivery_that_cannot_be_stored_fails(hook):

@@ -18,9 +18,12 @@ from gatecrew.telemetry import metrics
 from gatecrew.web.server import Shortcut
 
 MAX_BYTES = 25 * 1024 * 1024
+# Anyone can send a body, and it is held until its signature can be checked.
+MOST_HELD, _SMALL = 8 * MAX_BYTES, 256 * 1024
 Accept = Callable[[str, Asked], Awaitable[None]]
 _Headers = Mapping[bytes, bytes]
 _ACCEPTED = PlainTextResponse("Accepted.", 202)
+_TOO_LARGE = PlainTextResponse("The body is over 25 MB.", 413)
 _counter = cache(metrics.deliveries.labels)
 
 
@@ -32,12 +35,13 @@ def webhook(accept: Accept, secret: str, previous_secret: str = "") -> Shortcut:
     return Shortcut("/webhook", _Endpoint(accept, keys), methods=["POST"])
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Endpoint:
     """Plain ASGI, since Starlette's request and its wrappers cost as much as reading the delivery does."""
 
     accept: Accept
     keys: Sequence[bytes]
+    _held: int = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
@@ -48,8 +52,8 @@ class _Endpoint:
         await response(scope, receive, send)
 
     async def _answer(self, headers: _Headers, receive: Receive) -> Response:
-        if (body := await _body(headers, receive)) is None:
-            return PlainTextResponse("The body is over 25 MB.", 413)
+        if isinstance(body := await self._body(headers, receive), Response):
+            return body
         if not self._is_signed(body, headers.get(b"x-hub-signature-256", b"")):
             return PlainTextResponse("The signature does not match GATECREW_WEBHOOK_SECRET.", 401)
         quick = _is_quick(body)
@@ -67,19 +71,24 @@ class _Endpoint:
         expected = [f"sha256={hmac.digest(key, body, 'sha256').hex()}".encode() for key in self.keys]
         return any(hmac.compare_digest(each, signature) for each in expected)
 
-
-async def _body(headers: _Headers, receive: Receive) -> bytes | None:
-    declared = headers.get(b"content-length", b"")
-    if declared.isdigit() and int(declared) > MAX_BYTES:
-        return None
-    parts, size = [], 0
-    while (message := await receive())["type"] == "http.request":
-        parts.append(message.get("body", b""))
-        if (size := size + len(parts[-1])) > MAX_BYTES:
-            return None
-        if not message.get("more_body"):
-            return b"".join(parts)
-    raise Malformed("The sender hung up.")
+    async def _body(self, headers: _Headers, receive: Receive) -> bytes | Response:
+        declared = headers.get(b"content-length", b"")
+        if declared.isdigit() and int(declared) > MAX_BYTES:
+            return _TOO_LARGE
+        parts, size = [], 0
+        try:
+            while (message := await receive())["type"] == "http.request":
+                parts.append(part := message.get("body", b""))
+                size, self._held = size + len(part), self._held + len(part)
+                if size > MAX_BYTES:
+                    return _TOO_LARGE
+                if size > _SMALL and self._held > MOST_HELD:
+                    return PlainTextResponse("Too many large bodies are arriving. Send it again.", 503)
+                if not message.get("more_body"):
+                    return b"".join(parts)
+        finally:
+            self._held -= size
+        raise Malformed("The sender hung up.")
 
 
 def _is_quick(body: bytes) -> bool:
