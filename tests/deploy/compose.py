@@ -4,6 +4,8 @@ import json
 import os
 import shutil
 
+import pytest
+
 from tests.containers import TOP, WITHIN_LIMITS, output_of
 
 _LISTS = {"tmpfs": "tmpfs", "cap_drop": "cap-drop", "security_opt": "security-opt"}
@@ -11,6 +13,8 @@ _LISTS = {"tmpfs": "tmpfs", "cap_drop": "cap-drop", "security_opt": "security-op
 
 def services(folder, settings):
     """`settings` are what the operator wrote in .env."""
+    if not shutil.which("docker-compose"):
+        pytest.skip("It needs docker-compose 2.24 or later, which conda-forge has.")
     (deploy := folder / "deploy").mkdir(exist_ok=True)
     shutil.copy(TOP / "deploy/compose.yml", deploy)
     (deploy / ".env").write_text("".join(f"{name}='{value}'\n" for name, value in settings.items()))

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import os
 import random
+import shutil
 import signal
 import sys
 from contextlib import ExitStack
@@ -36,6 +37,8 @@ for module, fixtures in ((as_bubblewrap, "enter work"), (setting_up, "start regi
 def reached(request):
     with ExitStack() as stack:
         engine, _, remote = request.param.partition(" ")
+        if engine == "docker" and not shutil.which(engine):
+            pytest.skip("It needs docker's client.")
         variables = {"GATECREW_SANDBOX": engine, "GATECREW_SANDBOX_IMAGE": containers.built("sandbox")}
         if remote or engine == "docker":
             variables["CONTAINER_HOST" if remote else "DOCKER_HOST"] = stack.enter_context(
