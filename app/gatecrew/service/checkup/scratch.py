@@ -2,6 +2,7 @@
 
 from gatecrew.github import marked
 from gatecrew.github.client import GitHubApp
+from gatecrew.github.models import Issue, Pull
 from gatecrew.github.place import Place
 from gatecrew.pipeline.intents import Repository
 from gatecrew.pipeline.names import BRANCH_PREFIX
@@ -52,7 +53,8 @@ async def _sign_of_use(place: Place) -> str:
 
 
 async def close_issues(place: Place) -> None:
-    for each in (*await place.api.open_pulls(), *await place.api.own_issues(place.login)):
+    found: list[Pull | Issue] = [*await place.api.open_pulls(), *await place.api.own_issues(place.login)]
+    for each in found:
         if (each.state, each.author, marked.key_of(each.body)) == ("open", place.login, NAME):
             await place.api.update_issue(each.number, state="closed")
 
