@@ -24,7 +24,7 @@ from gatecrew.service.office import Office
 from gatecrew.service.outside import Outside
 from gatecrew.service.queues import Queues
 from gatecrew.service.rechecking import doubt
-from gatecrew.service.redelivery import ask_again
+from gatecrew.service.redelivery import Patience, ask_again
 from gatecrew.service.roll import Roll
 from gatecrew.service.showing import Showing
 from gatecrew.service.stepping import Stepping
@@ -68,6 +68,7 @@ class Service:
         self.store = store = Store.of(database, self._moved, partial(queues.ask, "chore"))
         self.runs, self.ledgers = store.runs, store.ledgers
         self.inbox = Inbox(database, partial(queues.ask, "handle"))
+        self._patience = Patience()
         self.upkeep = Upkeep(database, store, places, folder, settings)
         self._crew = Crew(store, player, BudgetSettings.load(), Ahead(store.ledgers))
         self._roll = Roll(database, queues, partial(doubt, store), settings.worker_timeout)
@@ -123,7 +124,7 @@ class Service:
 
     async def _redeliver(self) -> None:
         if self._roll.leads or not self._database.shared:
-            await ask_again(self.places.app, self.inbox)
+            await ask_again(self.places.app, self.inbox, self._patience)
 
     async def _tidy(self) -> None:
         await self.upkeep.tidy_disk()
