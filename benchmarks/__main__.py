@@ -23,6 +23,11 @@ NAMES: list[str] = [
     "lenses",
     "critical_path",
     "workflows",
+    "answers",
+    "capacity",
+    "large_repository",
+    "large_run",
+    "large_pull",
 ]
 
 

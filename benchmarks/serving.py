@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import psutil
+
 from gatecrew.simulator.github import Simulator
 from gatecrew.simulator.model import ScriptedModel
 from tests.stories.server import SPEED, Server, eventually
@@ -41,3 +43,14 @@ def peak_megabytes(process: int) -> float:
     peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())
     assert peak
     return int(peak[1]) / 1024
+
+
+def to_the_gate(story: Story) -> float:
+    """Labels a new issue, and gives the seconds until its release gate."""
+    gates = len(story.comments("gate"))
+    return timed(story.label, lambda: len(story.comments("gate")) > gates)
+
+
+def cpu_seconds(story: Story) -> float:
+    """The server's so far, with that of the programs that it ran."""
+    return sum(psutil.Process(story.server.process.pid).cpu_times()[:4])
