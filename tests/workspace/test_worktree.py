@@ -201,6 +201,37 @@ async def test_nothing_leaks_from_one_stage_to_the_next(workspace, origin, disk)
             assert await said(second, "cat a b d/c; find /box -name left; ls -A /tmp") == "111"
 
 
+async def test_a_work_tree_that_is_taken_on_trust_holds_what_it_should(workspace, origin):
+    old = await origin.publish(workspace.mirror, {"a": "1", "b": "1", "d/c": "1"})
+    new = await workspace.mirror.with_files(old, {"a": b"2", "d/c": None, "d": b"3", "e/f": b"4"})
+    holds = {old: "a 1 b 1 d/c 1", new: "a 2 b 1 d 3 e/f 4"}
+
+    async def in_another_process(work):
+        (work.root / "b").write_text("9")
+
+    async def writing(work):
+        work.write("b", b"9")
+
+    async def deleting(work):
+        work.delete("b")
+
+    async def looking(work):
+        assert (await work.look("cat b", timeout=60, keep=100)).output == "1"
+
+    for use in (looking, writing, deleting, lambda work: said(work, "rm b; touch left"), in_another_process):
+        for first, second in ((old, old), (old, new), (new, old)):
+            async with workspace.tree(first) as work:
+                await use(work)
+                if use is not in_another_process:
+                    untouched = await work.snapshot() == await workspace.mirror.tree_of(first)
+                    assert untouched == (use is looking)
+            if use is in_another_process:
+                (work.root.parents[1] / "shelved").write_text("by that one")
+            async with workspace.tree(second) as work:
+                found = " ".join(f"{path} {work.read(path).decode()}" for path in work.glob("*"))
+                assert found == holds[second]
+
+
 async def test_stages_run_side_by_side(workspace, origin):
     head = await origin.publish(workspace.mirror, {"a": "1"})
     everyone = asyncio.Barrier(8)

@@ -88,7 +88,7 @@ class Bench:
         return "" if glob in (".", "*", "**", "**/*") else glob
 
     async def lines(self, command: str) -> list[str]:
-        ran = await self.tree.run(command, timeout=_SEARCH_SECONDS, keep=2_000_000)
+        ran = await self.tree.look(command, timeout=_SEARCH_SECONDS, keep=2_000_000)
         if not ran.ok:
             raise ToolFailed(self.outcome(ran))
         return [line.removeprefix("./").rstrip("\r") for line in ran.output.split("\n") if line]

@@ -8,7 +8,7 @@ import re
 import shlex
 from collections.abc import Iterable
 
-_LEFT_OUT = (".git", "node_modules", ".venv", "__pycache__")
+_LEFT_OUT = (".git", "node_modules", ".venv", "__pycache__", "*.egg-info")
 HIT = re.compile(r"(.*?):(\d+):(.*)")
 
 
@@ -39,16 +39,32 @@ def under_paths(found: Iterable[str]) -> list[str]:
 
 
 def _either(ripgrep: list[str], fallback: list[str], lines: int, only: str = "") -> str:
-    choice = f"if command -v rg >/dev/null; then {shlex.join(ripgrep)}; else {shlex.join(fallback)}; fi"
+    """ripgrep sorts on one core only. So it first looks on all, and again in order if it finds too much."""
     sieve = f" | LC_ALL=C grep -aE {shlex.quote(only)}" if only else ""
-    return f"({choice}) 2>&1{sieve} | head -n {lines}"
+    cut = f"{sieve} | head -n {lines}"
+    return f"""if command -v rg >/dev/null; then
+        found=$({shlex.join(ripgrep)}{cut})
+        if [ "$(printf '%s\\n' "$found" | wc -l)" -lt {lines} ]
+        then printf '%s\\n' "$found" | LC_ALL=C sort -s -t: -k1,1
+        else {shlex.join([ripgrep[0], "--sort=path", *ripgrep[1:]])}{cut}; fi
+    else {shlex.join(fallback)}{cut}; fi"""
 
 
 def _ripgrep(glob: str) -> list[str]:
-    globs = [*([glob, f"{glob}/**"] if glob else []), *(f"!{name}" for name in _LEFT_OUT)]
+    globs = [*_way_to(glob), *([glob, f"{glob}/**"] if glob else []), *(f"!{name}" for name in _LEFT_OUT)]
     # A branch's own .ignore file could otherwise hide source from its reviewers.
     ignoring = ["--no-config", "--hidden", "--no-require-git", "--no-ignore-dot", "--no-ignore-parent"]
-    return ["rg", *ignoring, "--no-messages", "--sort=path", *(f"--glob={each}" for each in globs)]
+    return ["rg", *ignoring, "--no-messages", *(f"--glob={each}" for each in globs)]
+
+
+def _way_to(glob: str) -> list[str]:
+    """Globs that keep ripgrep out of the folders beside those that this one names."""
+    globs, above = [], "/"
+    for name in glob.split("/") if "/" in glob else ():
+        if not name or set(name) & set("*?[]{}!\\"):
+            break
+        globs += [f"!{above}*/", above := f"{above}{name}/"]
+    return globs
 
 
 def _find(glob: str) -> list[str]:

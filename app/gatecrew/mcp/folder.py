@@ -88,7 +88,7 @@ class RunFolder:
         if found != tree:
             aside = await self._set_aside(taken, found) if taken and found else None
             await slot.arrange(tree, None, head=tree)
-            await in_thread(slot.box.save)
+            await in_thread(slot.box.save, slot.plan)
         await in_thread(paths.write, self._own, _LAID, _Laid(key=key, tree=tree).model_dump_json().encode())
         return aside
 

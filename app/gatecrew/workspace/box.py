@@ -4,19 +4,21 @@ The host notes each file's inode and change time as it writes it. No command can
 a file that still has it is untouched, and a used folder can serve the next stage after one pass of `stat`.
 Where the file system misses some writes, as tmpfs does, a digest of the content is noted as well.
 A note stays true for ever, so a crash at any point costs only the rewriting of some files.
+While no command has run since the host laid the files out, even that pass is spared.
 """
 
 import hashlib
 import marshal
+import math
 import mmap
 import os
 import stat
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -37,6 +39,16 @@ def parent(path: str) -> str:
     return path.rpartition("/")[0]
 
 
+def _children(folder: str) -> Iterator[os.DirEntry[str]]:
+    """By way of the open folder, so that a `stat` need not go down the whole path again."""
+    opened = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        with os.scandir(opened) as children:
+            yield from children
+    finally:
+        os.close(opened)
+
+
 @dataclass(frozen=True)
 class Plan:
     """What a box should hold. A file's content is named by its git entry, or by its layer's id."""
@@ -50,10 +62,13 @@ class Plan:
 
     @classmethod
     def of(cls, tree: str, entries: Mapping[str, Entry], layer: Layer | None) -> Self:
-        files = {TREE + path: entry for path, entry in entries.items() if not entry.startswith(SUBMODULE)}
+        files = {TREE + path: entry for path, entry in entries.items()}
+        submodules = [path for path, entry in files.items() if entry.startswith(SUBMODULE)]
         tracked = {"tree", "home"}
-        for path, entry in entries.items():
-            folder = TREE + path if entry.startswith(SUBMODULE) else parent(TREE + path)
+        holding = {path.rpartition("/")[0] for path in files}
+        for path in submodules:
+            del files[path]
+        for folder in (*holding, *submodules):
             while folder not in tracked:
                 tracked.add(folder)
                 folder = parent(folder)
@@ -64,6 +79,15 @@ class Plan:
         if layer:
             plan._lay(layer)
         return plan
+
+    def less(self, missing: Collection[str]) -> Self:
+        """Without these of git's files, and so no longer the plan of any tree."""
+        if not missing:
+            return self
+        files = self.files.copy()
+        for path in missing:
+            del files[TREE + path]
+        return replace(self, tree="", files=files)
 
     def _lay(self, layer: Layer) -> None:
         """Where the two collide, the tree wins."""
@@ -99,8 +123,20 @@ class Box:
             folder.mkdir(parents=True, exist_ok=True)
         self._clock = slot / "clock"
         self._timed = self._times_every_write()
+        self._unsaved = 0.0
+        self.holds: Plan | None = None
+        """What it is known to hold. Whoever lets anything change the files sets this to None."""
 
-    def save(self) -> None:
+    @property
+    def size(self) -> int:
+        return len(self._notes)
+
+    def save(self, plan: Plan) -> None:
+        """A few lost notes cost less than saving them all."""
+        if self._unsaved <= self.size // 1000:
+            return
+        notes, self._unsaved = self._notes.items(), 0
+        self._notes = {path: note for path, note in notes if path in plan.files or note[3] == self._layer_id}
         draft = self._notes_file.with_suffix(".draft")
         draft.write_bytes(marshal.dumps((self._notes, self._layer_id, self._layer_roots)))
         draft.replace(self._notes_file)
@@ -108,8 +144,26 @@ class Box:
     def survey(
         self, plan: Plan, enter: Callable[[str], bool], start: Iterable[str] = ("tree", "home")
     ) -> Survey:
+        if held := self.holds:
+            return self._recall(held, plan, enter, set(start))
         with _WALKING:
             return self._walk(plan, enter, start)
+
+    def _recall(self, held: Plan, plan: Plan, enter: Callable[[str], bool], start: set[str]) -> Survey:
+        """What a walk would find."""
+        found, entered, notes, wanted = Survey(), set[str](), self._notes, plan.files
+        for folder, mode in held.folders.items():
+            if folder in start or parent(folder) in entered:
+                found.folders[folder] = mode
+                entered.update([folder] if enter(folder) else [])
+        if "tree" in entered and (self.root / GIT).exists():
+            found.folders[GIT] = _FOLDER_MODE
+        files = held.files
+        if len(entered) < len(held.folders):
+            files = {path: content for path, content in files.items() if parent(path) in entered}
+        found.intact = {path for path, was in files.items() if wanted.get(path) == was and path in notes}
+        found.altered = {path: os.lstat(f"{self.root}/{path}") for path in files.keys() - found.intact}
+        return found
 
     def _walk(self, plan: Plan, enter: Callable[[str], bool], start: Iterable[str]) -> Survey:
         found, ahead, notes, wanted = Survey(), list(start), self._notes, plan.files
@@ -122,21 +176,20 @@ class Box:
             found.folders[folder] = mode
             if not enter(folder):
                 continue
-            with os.scandir(place) as children:
-                for child in children:
-                    path = f"{folder}/{child.name}"
-                    if child.is_dir(follow_symlinks=False):
-                        ahead.append(path)
-                        continue
-                    now = child.stat(follow_symlinks=False)
-                    note, signs = (
-                        notes.get(path),
-                        (now.st_ino, now.st_ctime_ns, now.st_size, wanted.get(path)),
-                    )
-                    if note and note[:4] == signs and note[4] == self._digest(child.path, now):
-                        found.intact.add(path)
-                    else:
-                        found.altered[path] = now
+            for child in _children(place):
+                path = f"{folder}/{child.name}"
+                if child.is_dir(follow_symlinks=False):
+                    ahead.append(path)
+                    continue
+                now, note = child.stat(follow_symlinks=False), notes.get(path)
+                if (
+                    note
+                    and note[:4] == (now.st_ino, now.st_ctime_ns, now.st_size, wanted.get(path))
+                    and (self._timed or note[4] == self._digest(f"{place}/{child.name}", now))
+                ):
+                    found.intact.add(path)
+                else:
+                    found.altered[path] = now
         return found
 
     def restore(self, plan: Plan, *, keep_git: bool) -> dict[str, Entry]:
@@ -179,6 +232,7 @@ class Box:
 
     def _prune(self, plan: Plan, start: Iterable[str], *, keep_git: bool) -> Survey:
         found = self.survey(plan, plan.folders.__contains__, start)
+        self.holds = None
         remove(*(f"{self.root}/{path}" for path in found.altered))
         for folder, mode in found.folders.items():
             if folder in plan.folders:
@@ -197,16 +251,12 @@ class Box:
     def adopt(self, layer: Layer) -> None:
         """From now on this is the layer that is worth keeping between stages."""
         renew(self._parked)
-        self._layer_id = layer.id
+        self._layer_id, self._unsaved = layer.id, math.inf
         self._layer_roots = {folder for folder in layer.folders if parent(folder) not in layer.folders}
 
     def forget(self, paths: Iterable[str]) -> None:
         for path in paths:
             self._notes.pop(path, None)
-
-    def keep_notes_for(self, plan: Plan) -> None:
-        notes = self._notes.items()
-        self._notes = {path: note for path, note in notes if path in plan.files or note[3] == self._layer_id}
 
     def note(self, contents: Mapping[str, str]) -> None:
         newest = 0
@@ -214,6 +264,7 @@ class Box:
             now = os.lstat(place := f"{self.root}/{path}")
             self._notes[path] = (now.st_ino, now.st_ctime_ns, now.st_size, content, self._digest(place, now))
             newest = max(newest, now.st_ctime_ns)
+        self._unsaved += len(contents)
         self._let_pass(newest)
 
     def _digest(self, place: str, about: os.stat_result) -> bytes:

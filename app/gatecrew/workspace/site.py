@@ -37,7 +37,7 @@ class Workspace:
     async def tree(self, tree: str) -> AsyncIterator[WorkTree]:
         folder, claim = self._claim()
         with claim:
-            slot = await in_thread(Slot, folder, self.mirror, self.sandbox)
+            slot = await in_thread(Slot, folder, self.mirror, self.sandbox, ours_alone=self.sandbox.isolated)
             work = WorkTree(slot, self.folder / "set-up", self.name)
             await work.switch(tree)
             try:

@@ -1,9 +1,10 @@
 """One reusable folder: a box, and the private folders around it that its commands need."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
-from gatecrew.workspace import inner_git, snapshot
+from gatecrew.workspace import inner_git, shelf, snapshot
 from gatecrew.workspace.box import TREE, Box, Plan
 from gatecrew.workspace.disk import in_thread, remove, renew
 from gatecrew.workspace.layers import Layer
@@ -14,10 +15,14 @@ from gatecrew.workspace.sandbox import Job, Sandbox
 class Slot:
     """Its user does one thing at a time."""
 
-    def __init__(self, folder: Path, mirror: Mirror, sandbox: Sandbox) -> None:
-        """Blocks, while it clears what the last user left around the box."""
+    def __init__(self, folder: Path, mirror: Mirror, sandbox: Sandbox, *, ours_alone: bool = False) -> None:
+        """Blocks, while it clears what the last user left around the box.
+
+        With `ours_alone`, nothing but its own commands and its user can change the files.
+        """
         self.folder, self.mirror, self.sandbox = folder, mirror, sandbox
-        self.box = Box(folder)
+        self._ours_alone = ours_alone
+        self.box = shelf.take(folder) or Box(folder)
         self.root, self.scratch, self.private = self.box.root / "tree", folder / "scratch", folder / "private"
         self.plan = Plan.of("", {}, None)
         self.head = ""  # the tree that the inner git calls HEAD
@@ -31,32 +36,42 @@ class Slot:
             # Build tools go by time, so a source that set-up did not see must be newer than what it built.
             built = await self.mirror.entries(layer.made_on)
             self.box.forget(TREE + path for path, entry in entries.items() if built.get(path) != entry)
-        plan = await in_thread(Plan.of, tree, entries, layer)
+        held = self.box.holds
+        same = held and held.tree == tree and held.layer is layer
+        plan = held if held and same else await in_thread(Plan.of, tree, entries, layer)
         self._planted = self._planted and keep_git
         missing = await in_thread(self.box.restore, plan, keep_git=self._planted)
         await self.mirror.check_out(missing, self.root)
-        await in_thread(self._settle, plan, missing)
+        await in_thread(self._settle, missing)
         self.plan, self.head = plan, head
+        self.box.holds = plan if self._ours_alone else None
 
-    def _settle(self, plan: Plan, written: Mapping[str, str]) -> None:
+    def _settle(self, written: Mapping[str, str]) -> None:
         self.box.note({TREE + path: entry for path, entry in written.items()})
-        self.box.keep_notes_for(plan)
         renew(self.folder / "tmp")
 
     async def snapshot(self) -> str:
+        if self.box.holds is self.plan:
+            return self.plan.tree
         return await snapshot.snapshot(self.mirror, self.box, self.plan)
 
     async def job(self, command: str, timeout: float, env: Mapping[str, str]) -> Job:
-        shared = self.folder / "objects"
+        shared, self.box.holds = self.folder / "objects", None
         if not self._planted:
             await inner_git.plant(self.mirror, self.head, self.root, shared, self.sandbox.inside(shared))
         self._planted = self._used = True
-        home, tmp = self.box.root / "home", self.folder / "tmp"
-        return Job(command, self.root, home, tmp, timeout, readable=(shared,), env=env)
+        return replace(self.lookup(command, timeout), readable=(shared,), env=env)
+
+    def lookup(self, command: str, timeout: float) -> Job:
+        """For a command of the host's own that only reads, and needs no git."""
+        return Job(command, self.root, self.box.root / "home", self.folder / "tmp", timeout)
 
     def close(self) -> None:
-        """Frees the disk of what commands left. The next user checks everything again all the same."""
+        """Frees the disk of what commands left."""
         if self._used:
-            self.box.restore(Plan.of(self.plan.tree, self.plan.entries, None), keep_git=False)
+            bare = Plan.of(self.plan.tree, self.plan.entries, None) if self.plan.layer else self.plan
+            missing = self.box.restore(bare, keep_git=False)
+            self.box.holds = bare.less(missing) if self._ours_alone else None
         remove(self.scratch, self.private, self.folder / "tmp", self.folder / "door")
-        self.box.save()
+        self.box.save(self.plan)
+        shelf.put(self.folder, self.box)

@@ -31,6 +31,11 @@ class WorkTree:
             job = await self._slot.job(command, timeout, env)
             return await self._slot.sandbox.run(replace(job, writable=(self.scratch,), cwd=cwd, keep=keep))
 
+    async def look(self, command: str, *, timeout: float, keep: int) -> Ran:
+        """Like `run`, for a command that the host wrote and that changes nothing."""
+        async with self.turn:
+            return await self._slot.sandbox.run(replace(self._slot.lookup(command, timeout), keep=keep))
+
     async def set_up(self, recipe: SetUp, *, keep_work: bool = True) -> Ran:
         """Like `switch`, it drops ignored files and litter. Looking for work takes a pass over the files."""
         async with self.turn:
@@ -57,9 +62,11 @@ class WorkTree:
         return paths.read(self.root, path, limit)
 
     def write(self, path: str, data: bytes) -> None:
+        self._slot.box.holds = None
         paths.write(self.root, path, data)
 
     def delete(self, path: str) -> None:
+        self._slot.box.holds = None
         paths.delete(self.root, path)
 
     def glob(self, pattern: str) -> list[str]:
