@@ -1,6 +1,6 @@
 """How soon people get an answer while 50 runs are at work in other installations, and what one run writes.
 
-The answers are timed with GitHub's second between writes, and each in an installation that is new to the server.
+The answers are timed with GitHub's second between writes, each in a repository that has had no run.
 """
 
 import time

@@ -7,10 +7,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.crowd import copy_run, keep_busy
+from benchmarks.crowd import copy_run, keep_busy, quiet
 from benchmarks.rows import Row
 from benchmarks.serving import cpu_seconds, peak_megabytes, serving, to_the_gate
-from tests.stories.server import eventually
 from tests.stories.story import Story
 
 WAITING, IDLE_SECONDS, WORKING_SECONDS = 10_000, 8, 10
@@ -31,12 +30,12 @@ def measure(folder: Path) -> Iterator[Row]:
     with serving(folder, steps=200) as story:
         server = story.server
         to_the_gate(story)
-        eventually(lambda: not server.query("SELECT 1 FROM runs WHERE coalesce(advance_at, publish_at)"))
+        quiet(story)
         ((run,),) = server.query("SELECT id FROM runs")
         server.stop()
         with_one, _ = idle(story)
         server.stop()
-        copy_run(server.data / "gatecrew.db", run, WAITING - 1, repositories=100)
+        copy_run(server.data / "gatecrew.db", run, WAITING - 1, [(story.repo.id, story.repo.full_name)])
         with_all, requests = idle(story)
         # The kernel counts in hundredths of a second, and an idle server uses few of those.
         yield Row(f"CPU with {WAITING:,} runs waiting", with_all, "% of a core", "one run", with_one, 1.25)

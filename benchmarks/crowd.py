@@ -1,7 +1,9 @@
 """Many runs at once: at work, or waiting at a gate."""
 
+import json
 import sqlite3
 import time
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -35,33 +37,31 @@ def keep_busy(story: Story, installations: int, each: int, seconds_a_call: float
     eventually(lambda: len(begun) >= installations * each, 300)
 
 
-def copy_run(database: Path, run: str, copies: int, repositories: int = 1) -> None:
-    """Every row of a run again, under other ids and numbers. No server may be using the database."""
+def quiet(story: Story) -> None:
+    """Waits until no run has anything due."""
+    eventually(lambda: not story.server.query("SELECT 1 FROM runs WHERE coalesce(advance_at, publish_at)"))
+
+
+def copy_run(database: Path, run: str, copies: int, repositories: Sequence[tuple[int, str]]) -> None:
+    """A run's rows again, spread over repositories with these ids and names. The server must be stopped."""
     with closing(sqlite3.connect(database)) as connection, connection:
         connection.row_factory = sqlite3.Row
-        for (table,) in connection.execute("SELECT name FROM sqlite_schema WHERE type = 'table'").fetchall():
-            columns = [column["name"] for column in connection.execute(f"PRAGMA table_info({table})")]
+        for table in ("runs", "entries", "packs", "published", "summaries"):
             key = "id" if table == "runs" else "run"
-            if key not in columns:
-                continue
-            rows = connection.execute(f"SELECT * FROM {table} WHERE {key} = ?", [run]).fetchall()
-            connection.executemany(
-                f"INSERT INTO {table} VALUES ({', '.join('?' * len(columns))})",
-                (
-                    list(_copied(dict(row), key, number, number % repositories).values())
+            for row in connection.execute(f"SELECT * FROM {table} WHERE {key} = ?", [run]).fetchall():
+                made = (
+                    _copied(dict(row), key, number, *repositories[number % len(repositories)])
                     for number in range(1, copies + 1)
-                    for row in rows
-                ),
-            )
+                )
+                connection.executemany(f"INSERT INTO {table} VALUES (:{', :'.join(row.keys())})", made)
 
 
-def _copied(row: dict, key: str, number: int, place: int) -> dict:
-    changes = {key: f"{number:08x}{row[key][8:]}"}
-    changes |= {name: row[name] + 1000 * number for name in ("number", "pull") if name in row}
-    changes |= {name: f"{row[name]}-{number}" for name in ("branch", "head") if name in row}
-    if place and "repository_id" in row:
-        changes["repository_id"] = moved = row["repository_id"] + 10**9 * place
-        if "repository" in row:
-            named = row["repository"].replace("/shop", f"/shop-{place}")
-            changes["repository"] = named.replace(f'"id":{row["repository_id"]},', f'"id":{moved},')
+def _copied(row: dict, key: str, number: int, repository: int, name: str) -> dict:
+    changes = {key: f"{number:08x}{row[key][8:]}", "repository_id": repository}
+    changes |= {column: row[column] + 1000 * number for column in ("number", "pull") if column in row}
+    changes |= {column: f"{row[column]}-{number}" for column in ("branch", "head") if column in row}
+    if "repository" in row:
+        changes["repository"] = json.dumps(
+            json.loads(row["repository"]) | {"id": repository, "full_name": name}
+        )
     return row | changes

@@ -94,7 +94,7 @@ async def _tools(race: Race, tree: WorkTree) -> list[Row]:
         (
             "`edit`",
             using(Edit(path=ONE, old=f"def {name}", new=f"def {name}x")),
-            f"sed -i s/rate/rates/ {ONE}",
+            f"sed -i s/price/prices/ {ONE}",
         ),
         ("`write` and `delete`", using(Write(path="a", text="a"), Delete(path="a")), "echo a > a; rm a"),
         ("`list`, by a name", using(List(glob="m49999.py"), finding="m49999"), "rg --files -g m49999.py"),

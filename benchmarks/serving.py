@@ -47,6 +47,7 @@ def peak_megabytes(process: int) -> float:
 
 def to_the_gate(story: Story) -> float:
     """Labels a new issue, and gives the seconds until its release gate."""
+    story.repo = story.repo or story.create()
     gates = len(story.comments("gate"))
     return timed(story.label, lambda: len(story.comments("gate")) > gates)
 
