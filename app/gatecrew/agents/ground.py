@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, NamedTuple, get_args
 
 Cloud = Literal["aws", "azure", "gcp"]
@@ -164,7 +165,7 @@ def telling_paths(paths: Iterable[str], touched: Iterable[str] = ()) -> list[str
     """The few files whose contents `ground` wants: those above a touched file, then the shallowest."""
     changed = tuple(touched)
     above = {path[: slash.end()] for path in changed for slash in re.finditer("/", path)} | {""}
-    found = [(path, manifest) for path in _own(paths) if (manifest := _manifest(path))]
+    found = [(path, manifest) for path in _sifted(tuple(paths))[0] if (manifest := _manifest(path))]
     found.sort(key=lambda pair: (_split(pair[0])[0] not in above, pair[0].count("/"), pair[0]))
     kinds: dict[str, list[str]] = {}
     for path, manifest in found:
@@ -175,8 +176,8 @@ def telling_paths(paths: Iterable[str], touched: Iterable[str] = ()) -> list[str
 def ground(paths: Iterable[str], contents: Mapping[str, bytes], touched: Iterable[str] = ()) -> Ground:
     """`contents` holds the files of `telling_paths`. One that is missing or garbled tells nothing."""
     every, changed = tuple(paths), tuple(dict.fromkeys(touched))
-    own = _own(dict.fromkeys((*every, *changed)))
-    counts = Counter(filter(None, map(language_of, own))) or Counter(filter(None, map(language_of, every)))
+    own, languages = _sifted(tuple(dict.fromkeys((*every, *changed))))
+    counts = languages.copy() or Counter(filter(None, map(language_of, every)))
     counts.update(dict.fromkeys(filter(None, map(language_of, changed)), 0))
     signs = {(sign, _split(path)[0]) for path in own for sign in _signs(path, contents.get(path, b""))}
     signs |= {(implied, folder) for sign, folder in signs for implied in _IMPLIED.get(sign, ())}
@@ -189,8 +190,12 @@ def ground(paths: Iterable[str], contents: Mapping[str, bytes], touched: Iterabl
     )
 
 
-def _own(paths: Iterable[str]) -> list[str]:
-    return [path for path in paths if not _ASIDE.search(path)]
+@lru_cache(4)
+def _sifted(paths: tuple[str, ...]) -> tuple[list[str], Counter[str]]:
+    """Of the project's own files, those that may tell something, and the languages. Each stage asks."""
+    own = [path for path in paths if not _ASIDE.search(path)]
+    telling = [path for path in own if _manifest(path) or any(_signs(path, b""))]
+    return telling, Counter(filter(None, map(language_of, own)))
 
 
 def _split(path: str) -> tuple[str, str]:

@@ -57,7 +57,9 @@ class Bench:
         given = {
             name: text.strip() or "true" for name, text in (commands or {}).items() if text or name == "setup"
         }
-        projects = await find_projects(workspace.mirror, trusted, settings, Commands.model_validate(given))
+        mirror, remembered = workspace.mirror, Commands.model_validate(given)
+        key = ("projects", await mirror.tree_of(trusted), repr(settings), repr(remembered))
+        projects = await mirror.worked_out(key, lambda: find_projects(mirror, trusted, settings, remembered))
         suites = tuple(Suite(workspace, project, trusted, settings.timeouts) for project in projects)
         return cls(workspace, trusted, settings, suites)
 

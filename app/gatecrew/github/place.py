@@ -71,6 +71,7 @@ class Places:
             defaults=defaults,
             now=api.now,
             signer=partial(signed_if_wanted, api),
+            default_tip=partial(api.tip, info.default_branch),
         )
         return Place(repository.id, api, site, forum, info.html_url, identity.login)
 

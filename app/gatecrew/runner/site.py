@@ -43,6 +43,8 @@ class Site:
     now: Callable[[], Awaitable[datetime]] = _this_clock
     """By the clock that dates people's comments."""
     signer: Callable[["Site", str, str], Awaitable[str]] = _as_it_is
+    default_tip: Callable[[], Awaitable[str | None]] | None = None
+    """Quicker than git, which connects anew each time. Every stage and command asks."""
 
     @property
     def mirror(self) -> Mirror:
@@ -71,7 +73,10 @@ class Site:
     async def commit_at(self, ref: str) -> str | None:
         """It is in the mirror afterwards."""
         branch = ref.removeprefix("refs/heads/")
-        if branch != ref:
+        if branch == self.default_branch and self.default_tip:
+            if (commit := await self.default_tip()) and await self.mirror.has(commit):
+                return commit
+        elif branch != ref:
             commit = (await self.heads(branch)).get(branch)
             if commit is None or await self.mirror.has(commit):
                 return commit

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from gatecrew.workspace.disk import in_thread
 from gatecrew.workspace.git import GitError, git
@@ -54,6 +54,8 @@ class Objects:
         self._blobs: dict[str, bytes] = {}
         self._trees: dict[str, str] = {}
         self._matches = Once[Mapping[str, Entry]](_ANSWERS_KEPT)
+        self.worked_out = Once[Any](_LISTINGS_KEPT)
+        """For what others make of a whole tree. The key must hold its id."""
 
     @asynccontextmanager
     async def spare(self) -> AsyncIterator[Path]:

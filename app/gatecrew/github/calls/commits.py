@@ -6,6 +6,7 @@ from pydantic import AliasPath, Field
 
 from gatecrew.github.calls.scope import Scope
 from gatecrew.github.models import Reply
+from gatecrew.github.session import parsed, segment
 from gatecrew.workspace.mirror import Commit
 
 
@@ -21,7 +22,17 @@ class Push(Reply):
     by: str = Field(default="", validation_alias=AliasPath("actor", "login"))
 
 
+class _Ref(Reply):
+    sha: str = Field(validation_alias=AliasPath("object", "sha"))
+
+
 class CommitCalls(Scope):
+    async def tip(self, branch: str) -> str | None:
+        """None where GitHub names none. An empty repository answers 409."""
+        path = f"/git/ref/heads/{'/'.join(map(segment, branch.split('/')))}"
+        response = await self._session.send(self._get(path, tolerated=(404, 409)))
+        return parsed(_Ref, response).sha if response.is_success else None
+
     async def create_commit(self, like: Commit) -> Made:
         """GitHub must have its tree and parents. It signs only if no author or committer is named."""
         fields = {"message": like.message, "tree": like.tree, "parents": list(like.parents)}
