@@ -28,6 +28,7 @@ NAMES: list[str] = [
     "large_repository",
     "large_run",
     "large_pull",
+    "growth",
 ]
 
 
