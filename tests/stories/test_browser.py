@@ -13,7 +13,7 @@ from gatecrew.simulator.model import call
 from tests.stories.server import eventually
 from tests.stories.story import FIX, MISTAKE, VERDICT, answer, finding, writing
 from tests.stories.test_dashboard import HOSTILE
-from tests.stories.test_setup import KEY
+from tests.stories.test_setup import KEY, join
 from tests.stories.test_setup import bare as bare
 
 pytestmark = pytest.mark.slow
@@ -26,7 +26,7 @@ def page():
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page, faults = browser.new_page(), []
+        page, faults = browser.new_context().new_page(), []
         page.set_default_timeout(30_000)
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
@@ -49,6 +49,7 @@ def look(page, folder, name):
 def set_up(page, story, link, folder):
     page.goto(link)
     page.get_by_label("This server's address").fill(story.server.url)
+    page.get_by_label("Organisation").fill("acme")
     page.get_by_label("Provider").select_option("openai")
     page.get_by_label("Model", exact=True).fill(HOSTILE)
     page.get_by_label("Model's address").fill(story.model.url)
@@ -76,6 +77,7 @@ def test_from_set_up_to_a_pull_request_and_through_the_dashboard(bare, page, tmp
     set_up(page, story, link, tmp_path)
     story.server.kill()
     story.server.start()
+    join(story, "acme", "maintainer", "stranger")
     story.create()
     story.crew.rounds, go_on = [MISTAKE, FIX], threading.Event()
     story.crew.on("engineer", lambda turn: turn.step == 1 and go_on.wait(120) and None, round=2)
@@ -89,9 +91,14 @@ def test_from_set_up_to_a_pull_request_and_through_the_dashboard(bare, page, tmp
     page.get_by_role("link", name="An order of exactly").click()
     page.get_by_text("Started").click()
     page.get_by_text("Round 2", exact=True).wait_for()
-    page.locator(".working").get_by_role("link", name="Transcript: engineer").wait_for()
+    page.locator("li.working").get_by_role("link", name="Transcript: engineer").wait_for()
     look(page, tmp_path, "working")
+    transcript = page.context.new_page()
+    transcript.goto(story.server.url + page.locator("li.working").get_by_role("link").get_attribute("href"))
+    assert transcript.get_by_text("Accepted").count() == 0
     go_on.set()
+    transcript.get_by_text("Accepted").wait_for()
+    transcript.close()
     page.get_by_role("link", name="Answer on GitHub").wait_for()
     assert page.locator("#entry-0 details").get_attribute("open") is not None
     first = story.release_gate().check(VERDICT).details_url
@@ -102,7 +109,7 @@ def test_from_set_up_to_a_pull_request_and_through_the_dashboard(bare, page, tmp
     page.locator("summary", has_text="Evidence").last.click()
     assert "test_exactly_fifty_dollars" in page.locator("main").inner_text()
     look(page, tmp_path, "evidence")
-    page.get_by_role("link", name="Transcript: engineer").first.click()
+    page.locator("li", has_text="Build:").get_by_role("link", name="Transcript").first.click()
     page.locator("summary", has_text="write").first.click()
     look(page, tmp_path, "transcript")
     page.go_back()
@@ -125,8 +132,8 @@ def test_from_set_up_to_a_pull_request_and_through_the_dashboard(bare, page, tmp
     assert HOSTILE in page.get_by_role("heading", level=1).inner_text()
     assert MARKDOWN in page.locator(".finding").inner_text()
     look(page, tmp_path, "hostile")
-    for name, shown in (("The whole change", "<U+202E>"), ("Transcript: engineer", HOSTILE)):
-        page.get_by_role("link", name=name).click()
+    for name, shown in (("The whole change", "<U+202E>"), ("Transcript", HOSTILE)):
+        page.locator("p, li:has-text('Build:')").get_by_role("link", name=name).click()
         assert shown in page.locator("main").text_content()
         look(page, tmp_path, f"hostile-{name.split()[-1]}")
         page.go_back()

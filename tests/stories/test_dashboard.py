@@ -27,6 +27,7 @@ def test_only_those_who_can_write_see_a_run_and_what_was_kept_off_github(story):
     repo.person(writer, "write")
     repo.person("triager", "triage")
     run = httpx.URL(story.pull.check(VERDICT).details_url).path
+    assert f"[dashboard]({story.server.url}{run})" in story.status
 
     with Visitor(story.server, writer) as inside:
         assert inside.links("/", "/runs/") == inside.links("/runs?q=script", "/runs/") == [run]
@@ -101,9 +102,37 @@ def test_any_process_shows_a_run_that_another_is_working_on(own_story, postgres,
         go_on.set()
         story.release_gate()
 
-        settings = {**story.server.settings, "public_url": story.server.url}
+        settings = {**story.server.settings, "public_url": story.server.url, "keep_transcripts_days": 1e-6}
         story.server.kill()
         with Server(tmp_path / "another", story.github, story.model, **settings) as another:
             visitor.base_url = another.url
             diffs = [visitor.read(each) for each in reversed(visitor.links(run, "/diff"))]
             assert ["subtotal &gt;= FREE_FROM" in each for each in diffs] == [True, True]
+            eventually(lambda: "has been deleted" in visitor.read(visitor.links(run, "/transcripts/")[0]))
+            assert "engineer" in visitor.read("/figures")
+
+
+@pytest.mark.slow
+def test_behind_a_proxy_links_keep_its_path_and_with_no_client_the_dashboard_is_off(own_story):
+    story = own_story(public_url="https://crew.example/under/")
+    server = story.server
+    story.github.authorizations.callback_urls = ["https://crew.example/under/signed-in"]
+    with Visitor(server) as proxy:
+
+        def passed_on(reply, path):
+            sealed = [each for each in reply.headers.get_list("Set-Cookie") if "Max-Age=0" not in each]
+            assert [(each[:7], "; Secure" in each) for each in sealed] == [("__Host-", True)]
+            return proxy.get(path, headers={"Cookie": sealed[0].partition(";")[0]})
+
+        began = proxy.get("/sign-in")
+        back = proxy.post(began.headers["Location"], data={"login": "someone"}).headers["Location"]
+        arrived = passed_on(began, back.removeprefix("https://crew.example/under"))
+        assert arrived.headers["Location"] == "https://crew.example/under/"
+        assert 'href="/under/figures"' in passed_on(arrived, "/").text
+
+    server.stop()
+    del server.environment["GATECREW_CLIENT_ID"]
+    assert "The dashboard needs" in server.run("serve", "--port", "0").stderr
+    del server.environment["GATECREW_CLIENT_SECRET"]
+    server.start()
+    assert "The dashboard is off" in server.get("/runs/1").text

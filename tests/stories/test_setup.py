@@ -26,6 +26,12 @@ def unconfigured(folder, github, model, **settings):
     return server
 
 
+def join(story, organisation, *logins):
+    home = story.github.create_repository(f"{organisation}/home", installed=False)
+    for login in logins:
+        home.person(login, "read", member=True)
+
+
 def link_of(server):
     return re.search(r"http\S+/setup/\S+", server.log)[0]
 
@@ -83,6 +89,10 @@ def test_only_the_link_sets_a_server_up_and_only_once(bare):
     assert {httpx.get(url, trust_env=False).status_code for url in (link, back)} == {404}
     assert {(server.data / name).stat().st_mode & 0o777 for name in ("app.pem", "setup.json")} == {0o600}
 
+    with Visitor(server) as outsider:
+        github = outsider.get("/sign-in").headers["Location"]
+        assert outsider.post(github, data={"login": "maintainer"}).status_code == 404  # the App is private
+    join(story, "acme", "maintainer")
     with Visitor(server, "maintainer") as visitor:
         assert visitor.links("/", "/runs/")
 

@@ -36,6 +36,6 @@ def _redacted(_logger: object, _level: str, event: EventDict) -> EventDict:
 
     known = in_environment()
     return {
-        name: value if isinstance(value, int | float) else scrubbed(str(value), known)
+        name: value if isinstance(value, int | float) else scrubbed([str(value)], known)[0]
         for name, value in event.items()
     }

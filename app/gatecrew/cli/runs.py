@@ -125,7 +125,7 @@ async def _timeline(start: str, _: str, store: Store) -> Shown:
             "at": moment.at.isoformat(timespec="seconds"),
             **{
                 name: getattr(moment, name)
-                for name in ("who", "what", "report", "findings", "withheld", "step")
+                for name in ("who", "round", "title", "what", "report", "findings", "withheld", "step")
             },
         }
         for moment in told
@@ -138,7 +138,7 @@ async def _timeline(start: str, _: str, store: Store) -> Shown:
 
 
 def _told(moment: Moment, transcripts: list[Transcript]) -> Iterator[str]:
-    yield f"  {moment.at:%H:%M:%S}  {one_line(f'{moment.who}: {moment.what}')}"
+    yield f"  {moment.at:%H:%M:%S}  {one_line(f'{moment.who}: {moment.line}')}"
     yield from (_MARGIN + _named(each) for each in transcripts if each.step == moment.step)
     for finding in moment.findings:
         kind = ("refuted" if finding.refuted else finding.severity) + (

@@ -1,5 +1,6 @@
 """A checkout with its runs, for `gatecrew run` and `gatecrew mcp`."""
 
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
@@ -9,6 +10,7 @@ from gatecrew.cli.local import id_of, workspace_of
 from gatecrew.evidence.local import Checkout
 from gatecrew.runner.workshop import Workshop
 from gatecrew.settings.budget import BudgetSettings
+from gatecrew.settings.server import ServerSettings
 from gatecrew.settings.storage import StorageSettings
 from gatecrew.store.database import Database
 from gatecrew.store.store import Store
@@ -20,4 +22,8 @@ async def workshop_at(folder: Path, *, sandboxed: bool) -> AsyncIterator[Worksho
     caps, checkout = BudgetSettings.load(), await Checkout.at(folder)
     workspace = await workspace_of(checkout, sandboxed=sandboxed)
     with closing(Database(StorageSettings.load().data_dir / "local.db")) as database:
-        yield Workshop(checkout, id_of(checkout), workspace, Store.of(database), caps)
+        store = Store.of(database)
+        await store.transcripts.forget_before(
+            time.time() - ServerSettings.load().keep_transcripts_days * 86_400
+        )
+        yield Workshop(checkout, id_of(checkout), workspace, store, caps)

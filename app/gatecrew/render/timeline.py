@@ -37,12 +37,17 @@ class Moment:
     changes: bool = False
     """It changed the code."""
     child: str = ""
+    title: str = ""
     step: str = ""
     position: int = 0
     at: datetime = _UNDATED
     round: int = 0
     seconds: float = 0
     spent: Usage = field(default_factory=Usage)
+
+    @property
+    def line(self) -> str:
+        return f"{self.title}: {self.what}" if self.title else self.what
 
 
 def moments(ledger: Sequence[Entry]) -> tuple[list[Moment], State]:
@@ -93,8 +98,9 @@ def moment_of(entry: Entry, before: State, after: State) -> Moment | None:
 
 def _result(done: Done, result: entries.Result) -> Moment:
     moment = Moment(
-        done.stage.agent or "the host",
-        f"{result.title}: {result.headline}",
+        done.stage.agent or _HOST,
+        result.headline,
+        title=result.title.removesuffix(f", round {done.round}"),
         report=result.report,
         findings=result.findings,
         changes=bool(result.tree),
@@ -102,7 +108,7 @@ def _result(done: Done, result: entries.Result) -> Moment:
     )
     if done.stage.review:
         blocks = any(finding.blocks for finding in result.findings)
-        return replace(moment, who=done.stage.by or f"{done.part} reviewer", tone="bad" if blocks else "good")
+        return replace(moment, who=done.stage.by or f"{done.part}-reviewer", tone="bad" if blocks else "good")
     if done.stage.measure:
         return replace(moment, tone="bad" if set(result.flags[:1]) & set(_BAD) else "good")
     return moment

@@ -67,7 +67,11 @@ def has_status(state: State) -> bool:
 
 
 def status(
-    state: State, decided: Verdict | None = None, gate_url: str = "", children: Mapping[str, State] = {}
+    state: State,
+    decided: Verdict | None = None,
+    gate_url: str = "",
+    children: Mapping[str, State] = {},
+    page: str = "",
 ) -> text.Safe:
     """No model's words about the code are here, so nothing withheld can be."""
     steps = next_steps(state)
@@ -88,6 +92,7 @@ def status(
         state,
         gate=state.open_gate,
         gate_url=gate_url,
+        page=page,
         verdict=decided or verdict(state),
         doing=doing,
         why=picked.result.workflow == state.workflow and picked.result.why if picked else "",

@@ -73,17 +73,17 @@ class Change:
         changed = await pairs(mirror, self.old, self.new)
         known = in_environment()
         for tree in (self.old, self.new):
-            known += [secret.value for secret in await secrets.find(mirror, self.state.code.base, tree)]
+            known |= {secret.value for secret in await secrets.find(mirror, self.state.code.base, tree)}
         listed, room, shown = changed[:MOST_FILES], _ALL_PATCHES, {}
         for batch in batches([each for each in listed if all(s.size <= _LARGEST_FILE for s in each.sides)]):
             for pair, patch in zip(batch, await patches(mirror, batch, context=3), strict=True):
                 if len(patch) <= min(room, _LONGEST_PATCH):
                     shown[pair], room = patch, room - len(patch)
-        files = await asyncio.to_thread(lambda: [_file(pair, shown.get(pair), known) for pair in listed])
-        return files, len(changed) - len(listed)
+        shown = dict(zip(shown, await asyncio.to_thread(scrubbed, list(shown.values()), known), strict=True))
+        return [_file(pair, shown.get(pair)) for pair in listed], len(changed) - len(listed)
 
 
-def _file(pair: Pair, patch: str | None, known: Sequence[str]) -> FileDiff:
+def _file(pair: Pair, patch: str | None) -> FileDiff:
     notes = ["too large to show"] if patch is None else []
     if not (pair.old and pair.new):
         notes.insert(0, "added" if pair.new else "deleted")
@@ -92,7 +92,7 @@ def _file(pair: Pair, patch: str | None, known: Sequence[str]) -> FileDiff:
         notes += [f"mode {pair.new.mode}"] * (pair.old.mode != pair.new.mode)
     if patch == "" and pair.last.size and len({side.blob for side in pair.sides}) == len(pair.sides):
         notes.append("binary")
-    return FileDiff(pair.last.path, ", ".join(notes), list(_lines(scrubbed(patch or "", known))))
+    return FileDiff(pair.last.path, ", ".join(notes), list(_lines(patch or "")))
 
 
 def _lines(patch: str) -> Iterator[Line]:

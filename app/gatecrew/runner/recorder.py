@@ -10,7 +10,6 @@ from dataclasses import replace
 import structlog
 
 from gatecrew.agents.wording import sendable, shorten
-from gatecrew.evidence.secrets import in_text
 from gatecrew.evidence.secrets.own import in_environment, scrubbed
 from gatecrew.pipeline.turns import Speaker, Turn
 from gatecrew.store.transcripts import Transcript, Transcripts, pack
@@ -41,7 +40,7 @@ class _Recorder:
     def __init__(self, transcripts: Transcripts, transcript: Transcript) -> None:
         self._transcripts, self._transcript = transcripts, transcript
         self._room = LONGEST_TRANSCRIPT
-        self._secrets = set(in_environment())
+        self._secrets = in_environment()
         self.waiting: list[Turn] = []
         self.ending = asyncio.Event()
 
@@ -72,13 +71,10 @@ class _Recorder:
     def _packed(self, turns: Sequence[Turn]) -> bytes:
         if self._room <= 0:
             return pack([])
-        # A secret that was known by the name beside it may be quoted later without that.
-        self._secrets.update(value for turn in turns for value in in_text(turn.text))
         kept = []
-        for turn in turns:
+        for turn, whole in zip(turns, scrubbed([turn.text for turn in turns], self._secrets), strict=True):
             # Cut last, since half a secret would not be known for one.
-            text = sendable(scrubbed(turn.text, self._secrets))
-            text = shorten(text, LONGEST_PROMPT if turn.kind == "prompt" else LONGEST_TURN)
+            text = shorten(sendable(whole), LONGEST_PROMPT if turn.kind == "prompt" else LONGEST_TURN)
             kept.append(replace(turn, text=text))
             self._room -= len(text) + _FRAMING
             if self._room <= 0:

@@ -29,6 +29,8 @@ class Authorizations:
     def __init__(self, client_id: str, clock: Clock) -> None:
         self.client_id, self.client_secret = client_id, secrets.token_hex(20)
         self.callback_urls: list[str] = []
+        self.private_to: Account | None = None
+        """The account that owns the App, if it is private."""
         self.minted: list[str] = []
         self._clock = clock
         self._codes: dict[str, _Grant] = {}

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, HttpUrl, ValidationError
 from gatecrew.simulator.exchange import Exchange, Reply
 from gatecrew.simulator.world import World
 
-PATH = re.compile("(?:/organizations/[^/]+)?/settings/apps/new")
+PATH = re.compile("(?:/organizations/([^/]+))?/settings/apps/new")
 
 
 class _Hook(BaseModel):
@@ -45,6 +45,9 @@ def serve(world: World, exchange: Exchange) -> Reply:
         code = secrets.token_hex(20)
         world.manifest_codes[code] = world.clock.now()
         world.deliveries.url = str(manifest.hook_attributes.url)
+        organisation = PATH.findall(exchange.path)[0]
+        owner = world.account(organisation, "Organization") if organisation else world.app.owner
+        world.authorizations.private_to = None if manifest.public else owner
         world.authorizations.callback_urls = list(map(str, manifest.callback_urls))
     query = urlencode({"code": code, "state": exchange.query.get("state", "")})
     return Reply(302, None, {"Location": f"{manifest.redirect_url}?{query}"})

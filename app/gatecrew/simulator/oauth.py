@@ -6,6 +6,7 @@ from contextlib import suppress
 from urllib.parse import parse_qsl, urlencode
 
 from gatecrew.simulator.exchange import Exchange, Reply
+from gatecrew.simulator.state import Account
 from gatecrew.simulator.world import World
 
 PATH = re.compile("/login/oauth/(?:authorize|access_token)")
@@ -47,11 +48,20 @@ def _authorize(world: World, exchange: Exchange) -> Reply:
             "error_description": "The user has denied your application access.",
         }
     elif "login" in form:
-        answer = {"code": app.code(world.account(form["login"]), challenge)}
+        if not _may_authorize(world, user := world.account(form["login"])):
+            return Reply(404, {"message": "Not Found"})
+        answer = {"code": app.code(user, challenge)}
     else:
         return Reply(200, _FORM, {"Content-Type": "text/html"})
     state = {"state": asked["state"]} if "state" in asked else {}
     return Reply(302, None, {"Location": f"{back}?{urlencode(answer | state)}"})
+
+
+def _may_authorize(world: World, user: Account) -> bool:
+    """A private App is for its owner, or the members of the organization that owns it."""
+    owner = world.authorizations.private_to
+    theirs = (repo for repo in world.repositories.values() if repo.owner == owner)
+    return owner in (None, user) or any(user.login in repo.members for repo in theirs)
 
 
 def _token(world: World, exchange: Exchange) -> Reply:

@@ -52,6 +52,12 @@ class Summaries:
             ]
         return await self._listed(repositories, *wanted, most=most, skip=skip)
 
+    async def lately(
+        self, repositories: Repositories, most: int, statuses: Sequence[Status]
+    ) -> list[Summary]:
+        """Those that moved last."""
+        return await self._listed(repositories, _summaries.status.in_(statuses), most=most, by="moved_at")
+
     async def counts(self, repositories: Repositories) -> dict[Status, int]:
         query = select(_summaries.status, func.count()).where(_within(summaries, repositories))
         query = query.group_by(_summaries.status)
@@ -64,11 +70,16 @@ class Summaries:
         return await self._database.read(lambda connection: _figures(connection, repositories, by_day))
 
     async def _listed(
-        self, repositories: Repositories, *wanted: ColumnElement[bool], most: int | None = 1, skip: int = 0
+        self,
+        repositories: Repositories,
+        *wanted: ColumnElement[bool],
+        most: int | None = 1,
+        skip: int = 0,
+        by: str = "started_at",
     ) -> list[Summary]:
         name = select(runs.c.repository).where(runs.c.id == _summaries.run).scalar_subquery()
         query = select(summaries, name.label("repository")).where(_within(summaries, repositories), *wanted)
-        query = query.order_by(_summaries.started_at.desc(), _summaries.run).limit(most).offset(skip)
+        query = query.order_by(_summaries[by].desc(), _summaries.run).limit(most).offset(skip)
         rows = await self._database.read(lambda connection: connection.execute(query).all())
         return [_summary(**row._asdict()) for row in rows]
 

@@ -72,8 +72,13 @@ def in_text(text: str) -> list[str]:
 
 
 def redact(text: str, values: Iterable[str] = ()) -> str:
-    """`text` without those values and its own secrets. A private key goes line by line too, as in a diff."""
-    whole = set(filter(None, [*values, *in_text(text)]))
+    """`text` without those values and its own secrets."""
+    return without(text, [*values, *in_text(text)])
+
+
+def without(text: str, values: Iterable[str]) -> str:
+    """A private key goes line by line too, as in a diff."""
+    whole = set(filter(None, values))
     parts = {line for value in whole for line in key_lines(value)}
     for value in sorted(whole | parts, key=lambda value: (-len(value), value)):
         text = text.replace(value, REDACTED)

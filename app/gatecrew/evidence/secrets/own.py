@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from urllib.parse import unquote
 
-from gatecrew.evidence.secrets import REDACTED, redact
+from gatecrew.evidence.secrets import REDACTED, in_text, without
 
 _SECRET_NAME = re.compile(r"(KEY|SECRET|TOKEN|TOKEN_BEDROCK|PASSWORD|HEADERS)$")
 _PASSWORD = re.compile(r"://[^/@:\s]*:([^/\s]+)@|[?&]password=([^&\s]+)")
@@ -14,13 +14,15 @@ _MINTED = re.compile(r"\bgh[opsur]_[\w.-]{16,}|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{
 _SHORTEST = 6
 
 
-def in_environment() -> list[str]:
+def in_environment() -> set[str]:
     """Read anew each time, since the set-up page adds to it."""
     known = [value for name, value in os.environ.items() if _SECRET_NAME.search(name)]
     for found in _PASSWORD.finditer(" ".join(os.environ.values())):
         known += [found[1] or found[2], unquote(found[1] or found[2])]
-    return [value.strip() for value in known if len(value.strip()) >= _SHORTEST]
+    return {value.strip() for value in known if len(value.strip()) >= _SHORTEST}
 
 
-def scrubbed(text: str, known: Iterable[str]) -> str:
-    return _MINTED.sub(REDACTED, redact(text, known))
+def scrubbed(texts: Sequence[str], known: set[str]) -> list[str]:
+    """Adds what it finds to `known`: a secret told by the name beside it may be quoted without that."""
+    known.update(value for text in texts for value in in_text(text))
+    return [_MINTED.sub(REDACTED, without(text, known)) for text in texts]

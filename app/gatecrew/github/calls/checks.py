@@ -67,12 +67,14 @@ class CheckCalls(Scope):
         call = self._write("PATCH", f"/check-runs/{id}", fields, urgent=urgent)
         return await self._check(call, conclusion, title, summary, annotations, buttons)
 
+    def page_of(self, run: str) -> str:
+        """Its address in the dashboard, if there is one."""
+        return self._settings.public_url and f"{self._settings.public_url}/runs/{run}"
+
     def _about(self, external_id: str) -> dict[str, str]:
         """An external id is a run and a position in its ledger, for which the dashboard has a place."""
         run, _, position = external_id.partition("/")
-        page = f"{self._settings.public_url}/runs/{run}" + (
-            f"#entry-{position}" if position.strip("0") else ""
-        )
+        page = self.page_of(run) + (f"#entry-{position}" if position.strip("0") else "")
         return {"external_id": external_id} | ({"details_url": page} if self._settings.public_url else {})
 
     async def _check(

@@ -99,7 +99,8 @@ async def status(board: Board, state: State) -> None:
     # Known by its branch, not its run, so that a run which adopts the branch takes it over.
     number, key = state.started.number, f"status {board.run.branch}"
     children = {name: await board.ledgers.state(child.run) for name, child in state.children.items()}
-    body = marked.marked(key, views.status(state, board.verdict(state), gate_url, children))
+    page = board.api.page_of(board.run.id)
+    body = marked.marked(key, views.status(state, board.verdict(state), gate_url, children, page))
     if known == digest(body):
         return
     if not comment and (found := await marked.find(board.api, board.place.login, number, key)):

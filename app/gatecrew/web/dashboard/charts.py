@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from gatecrew.pipeline.figures import Figures
-from gatecrew.render.words import dollars, rounded
+from gatecrew.pipeline.figures import Day, Figures
+from gatecrew.render.words import counted, dollars, rounded
 
-_MOST_ROUNDS = 6
+_MOST_ROUNDS = _MOST_SPANS = 6
 _MINUTES = {"< 2 min": 2, "2-5": 5, "5-10": 10, "10-20": 20, "20-60": 60, "> 1 h": float("inf")}
 
 
@@ -30,14 +30,14 @@ def of(figures: Figures) -> list[Chart]:
     rounds = Counter(min(count, _MOST_ROUNDS) for count in figures.rounds)
     times = Counter(bisect_right(list(_MINUTES.values()), seconds / 60) for seconds in figures.seconds)
     return [
-        Chart("Tokens by day", ["tokens"], {label: [day.tokens] for label, day in days.items()})
-        if figures.total.unpriced_tokens and not figures.total.usd
-        else Chart("Cost by day", ["cost"], {label: [day.usd] for label, day in days.items()}, dollars),
+        Chart("Cost by day", ["cost"], {label: [day.usd] for label, day in days.items()}, dollars),
+        Chart("Tokens by day", ["tokens"], {label: [day.tokens] for label, day in days.items()}),
         Chart(
-            "Pull requests, by the day their run started",
+            "Pull requests by day",
             ["merged", "closed", "open"],
             {label: [day.merged, day.closed, day.open] for label, day in days.items()},
         ),
+        _merge_rates(days),
         Chart(
             "Pull requests by rounds",
             ["pull requests"],
@@ -49,3 +49,14 @@ def of(figures: Figures) -> list[Chart]:
             {label: [times[index]] for index, label in enumerate(_MINUTES)},
         ),
     ]
+
+
+def _merge_rates(days: Mapping[str, Day]) -> Chart:
+    """Over spans of days, since one day has too few. A span in which nothing was decided has no bar."""
+    labels, span = list(days), -(-len(days) // _MOST_SPANS)
+    rates: dict[str, list[float]] = {}
+    for start in range(0, len(labels), span):
+        within = [days[label] for label in labels[start : start + span]]
+        merged, closed = sum(day.merged for day in within), sum(day.closed for day in within)
+        rates[labels[start]] = [merged / (merged + closed)] if merged + closed else []
+    return Chart(f"Merge rate, {counted(span, 'day')} to a bar", ["merged"], rates, "{:.0%}".format)

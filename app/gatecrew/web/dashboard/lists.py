@@ -19,8 +19,8 @@ async def now(visit: Visit) -> Response:
         "now.html",
         names=names,
         counts=await summaries.counts(within),
-        groups={status: await summaries.newest(within, _OPEN_SHOWN, statuses=[status]) for status in OPEN},
-        ended=await summaries.newest(within, _ENDED_SHOWN, statuses=ENDED),
+        groups={status: await summaries.lately(within, _OPEN_SHOWN, [status]) for status in OPEN},
+        ended=await summaries.lately(within, _ENDED_SHOWN, ENDED),
     )
 
 

@@ -26,8 +26,8 @@ class RunPages:
         run = await visit.run()
         transcripts = await visit.store.transcripts.of(run.run)
         version = f"{run.position}.{sum(each.parts for each in transcripts)}.{time.time() // 30:.0f}"
-        if visit.has_seen(version):
-            return Response(status_code=204)
+        if same := visit.unchanged(version):
+            return same
         told, state = await asyncio.to_thread(moments, await visit.store.ledgers.entries(run.run))
         site, gate, steps = f"{visit.github}/{run.repository}", state.open_gate, next_steps(state)
         placed = {moment.step for moment in told} | {step.id for step in steps}
@@ -39,7 +39,8 @@ class RunPages:
             version=version if run.status in OPEN else "",
             gate=gate and views.gate(state, gate, site),
             checks={
-                name: (each, OUTCOMES[each.outcome]) for name, each in standings(state, state.code).items()
+                name: (each, OUTCOMES[each.outcome].lower().removeprefix(f"{name} "))
+                for name, each in standings(state, state.code).items()
             },
             moments=told,
             steps=steps,
@@ -70,8 +71,8 @@ class RunPages:
             raise Missing
         live = not transcript.ended and wanted(await visit.store.ledgers.state(run.run), transcript.step)
         version = f"{transcript.parts}" if live else ""
-        if live and visit.has_seen(version):
-            return Response(status_code=204)
+        if same := visit.unchanged(version):
+            return same
         turns = await transcripts.turns(transcript.id)
         return await visit.page(
             "transcript.html", run=run, transcript=transcript, turns=turns, version=version

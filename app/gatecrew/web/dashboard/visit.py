@@ -50,8 +50,10 @@ class Visit:
         query: Mapping[str, object] = {**self.request.query_params, **changes}
         return "?" + urlencode({name: value for name, value in query.items() if value})
 
-    def has_seen(self, version: str) -> bool:
-        return self.request.headers.get("x-seen") == version
+    def unchanged(self, version: str) -> Response | None:
+        """The answer to a live page that already shows this version."""
+        seen = version and self.request.headers.get("x-seen") == version
+        return Response(None, 204, {"Cache-Control": "no-store"}) if seen else None
 
     async def page(self, template: str, status: int = 200, **values: object) -> Response:
         """Filled in a thread, since webhooks share the event loop."""
