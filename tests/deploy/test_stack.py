@@ -29,8 +29,10 @@ def log_of(container):
 def set_up(link, form):
     with httpx.Client(trust_env=False, timeout=60) as browser:
         page = browser.post(link, data=form).text
-        action, manifest = map(html.unescape, re.findall(r'(?:action|value)="([^"]+)"', page))
-        browser.get(browser.post(action, data={"manifest": manifest}).headers["Location"])
+        action, manifest = map(html.unescape, re.findall(r' (?:action|value)="([^"]+)"', page))
+        created = browser.post(action, data={"manifest": manifest})
+        assert created.is_redirect, created.text
+        assert browser.get(created.headers["Location"]).is_success
 
 
 def test_a_server_and_a_worker_go_from_the_link_to_a_pull_request_and_stop_cleanly(tmp_path):
