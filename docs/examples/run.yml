@@ -182,16 +182,27 @@ jobs:
             curl --fail-with-body -sS -H "Authorization: Bearer $TOKEN" \
               "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/$1" "${@:2}"
           }
-          out=$RUNNER_TEMP/out ours='refs/heads/gatecrew/*:refs/heads/gatecrew/*'
+          out=$RUNNER_TEMP/out lead=@$GITHUB_ACTOR
           if [[ -e $out/ready.bundle ]]; then
-            git fetch -q "$out/ready.bundle" "$ours"
-            git push -q origin "$ours"
+            git fetch -q "$out/ready.bundle" 'refs/heads/gatecrew/*:refs/heads/gatecrew/*'
           fi
-          lead="@$GITHUB_ACTOR"
           while read -r pull; do
-            head=$GITHUB_REPOSITORY_OWNER:$(jq -r .head <<<"$pull")
-            number=$(api pulls --get --data-urlencode "head=$head" | jq '.[0].number // empty')
-            [[ $number ]] || number=$(api pulls --json @- <<<"$pull" | tee /dev/stderr | jq .number)
+            branch=gatecrew/$(jq -r '.head | ltrimstr("gatecrew/")' <<<"$pull")
+            git show-ref -q --verify "refs/heads/$branch" || continue # it has been merged
+            found=$(api pulls --get --data state=all --data-urlencode "head=$GITHUB_REPOSITORY_OWNER:$branch")
+            read -r number state < <(jq -r '.[0] | "\(.number) \(.state)"' <<<"$found")
+            if [[ $state == closed ]]; then # it is this run's if it has this run's first commit
+              git fetch -q origin "refs/pull/$number/head"
+              if git merge-base --is-ancestor "$(git rev-list "HEAD..$branch" | tail -1)" FETCH_HEAD; then
+                lead+=" Nothing was pushed, since #$number is closed."
+                continue
+              fi
+            fi
+            git push -q origin "refs/heads/$branch"
+            if [[ $state != open ]]; then
+              made=$(api pulls --json @- <<<"$pull") || { echo "$made" && exit 1; }
+              number=$(jq .number <<<"$made")
+            fi
             lead+=" The work is in #$number."
           done < <(jq -c '.pulls[]' "$out/github.json")
           if jq --exit-status .waits "$out/github.json" >/dev/null; then

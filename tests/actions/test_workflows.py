@@ -144,7 +144,14 @@ def test_an_outsiders_issue_waits_at_the_plan_gate_and_then_becomes_a_pull_reque
     assert [path for path in repo.files(pull.head) if path.endswith("/deployment_guide.md")]
     assert "have passed" in issue.replies[-1].body
     assert len(crew.of("brief")) == 1
-    assert watched == [(False, b"")] * 4
+
+    maintainer.merge(pull, "squash")
+    maintainer.delete_branch(pull)
+    reply(runner, ready, "/approve release")
+
+    assert (len(repo.pulls), repo.branches) == (1, ["main"])
+    assert f"#{pull.number} is closed" in issue.replies[-1].body
+    assert watched == [(False, b"")] * 5
     assert not (tmp_path / "ran").exists()
 
 
@@ -175,7 +182,7 @@ def test_in_public_neither_the_log_nor_the_artifact_tells_of_a_weakness(actions)
 
 
 @slow
-def test_under_the_plain_label_the_tech_lead_picks_and_a_second_label_starts_a_new_branch(actions):
+def test_under_the_plain_label_the_tech_lead_picks_and_each_later_label_starts_afresh(actions):
     runner = actions()
     crew, maintainer = runner.model.script, runner.repo.person("maintainer", "write")
     crew.on("brief", answer(workflow="implement", why="One line changes."))
@@ -188,6 +195,12 @@ def test_under_the_plain_label_the_tech_lead_picks_and_a_second_label_starts_a_n
     first, second = runner.repo.pulls
     assert second.head == f"{first.head}-2"
     assert {turn.role for turn in crew.of("review")} == {"reviewer"}
+
+    maintainer.close(first)
+    maintainer.delete_branch(first)
+    label(runner, issue, "Gatecrew", maintainer)
+
+    assert [(pull.head, pull.state) for pull in runner.repo.pulls[2:]] == [(first.head, "open")]
 
 
 @slow
