@@ -29,6 +29,7 @@ NAMES: list[str] = [
     "large_run",
     "large_pull",
     "growth",
+    "startup",
 ]
 
 

@@ -1,14 +1,13 @@
-"""Times `gatecrew --help`, and each command's help, as whole processes.
-
-python -m benchmarks.startup
-"""
+"""`gatecrew --help`, and each command's help, as whole processes."""
 
 import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks.rows import Row
 from gatecrew.cli.main import app
 
 PROGRAM = Path(sys.executable).with_name("gatecrew")
@@ -20,12 +19,8 @@ def seconds(*words: str) -> float:
     return time.perf_counter() - began
 
 
-def main() -> None:
+def measure(folder: Path) -> Iterator[Row]:
     for command, times in [([], 20), *(([name], 3) for name in app if not name.startswith("-"))]:
         words = [*command, "--help"]
-        taken = [seconds(*words) for _ in range(times + 1)][1:]
-        print(f"{' '.join(words):16} median {statistics.median(taken):.3f} s, slowest {max(taken):.3f} s")
-
-
-if __name__ == "__main__":
-    main()
+        taken = statistics.median([seconds(*words) for _ in range(times + 1)][1:])
+        yield Row(f"`gatecrew {' '.join(words)}`", taken, "s", at_most=None if command else 0.3)
