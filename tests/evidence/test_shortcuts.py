@@ -6,6 +6,9 @@ import sys
 import pytest
 
 from gatecrew.evidence import compiled
+from gatecrew.evidence.baselines import Kept
+from gatecrew.evidence.outcome import Outcome
+from gatecrew.workspace.retention import tidy
 from tests.evidence.shop import CART, FIX, NEW_TEST, SHOP, TESTS, changed, settings
 
 SLOW = pytest.mark.slow
@@ -60,6 +63,16 @@ async def test_runs_start_with_what_the_baseline_compiled_and_never_with_what_a_
     assert [name.partition(".")[0] for name in outcome.output.split() if name.endswith(".pyc")] == [
         "test_cart"
     ]
+
+
+def test_what_a_baseline_compiled_is_cleared_away_with_it(tmp_path):
+    kept = Kept.of(tmp_path / "repository", "a tree")
+    kept.keep(Outcome({}, 0), b"bytecode")
+
+    tidy(tmp_path, keep=60)
+    assert (kept.outcome(), kept.compiled()) == (Outcome({}, 0), b"bytecode")
+    tidy(tmp_path, keep=-1)
+    assert (kept.outcome(), kept.compiled()) == (None, b"")
 
 
 @SLOW

@@ -24,7 +24,8 @@ def set_aside(folder: Path, keep: float, quiet: float) -> bool:
 def tidy(repositories: Path, keep: float) -> None:
     """Blocks. Removes what was set aside, and the baselines and work trees that are older than `keep`."""
     remove(*repositories.glob(f"{_SPENT}*"))
-    remove(*(kept for kept in repositories.glob("*/baselines/*") if _age(kept) > keep))
+    for kind in ("baselines", "compiled"):
+        remove(*(kept for kept in repositories.glob(f"*/{kind}/*") if _age(kept) > keep))
     for trees in repositories.glob("*/trees"):
         sweep(trees, keep)
 
