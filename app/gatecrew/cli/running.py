@@ -1,6 +1,7 @@
 """What `serve` and `worker` share: starting the service, and stopping it cleanly."""
 
 import asyncio
+import gc
 import os
 import signal
 import threading
@@ -41,6 +42,7 @@ async def running(
     github, player = GitHubSettings.load(), ModelPlayer(ModelSettings.load())
     if stages:
         await player.warm()
+    gc.freeze()  # or a collection stops the event loop for a tenth of a second, to walk through the imports
     location, stopping = servers_location(storage), asyncio.Event()
     deadline = threading.Timer(STOP_SECONDS, os._exit, [1])
     deadline.daemon = True
