@@ -65,6 +65,18 @@ def test_it_names_the_fix_for_a_database_that_cannot_serve(postgres, said):
         postgres.url("latin"): "ENCODING 'UTF8'",
         postgres.url("standby"): "Name the primary",
         postgres.new_database().replace("//gatecrew", "//guest"): "Make the user its owner",
+        postgres.url("crew").replace(":not-a", ":half@not-a"): "Write @ : / in its password",
+        postgres.url("crew").replace(":not-a", ":half@/not-a"): "Write @ : / in its password",
         "mysql://db/gatecrew": "must look like postgresql://",
     }.items():
         assert said(url).startswith("failed") and fix in said(url)
+
+
+async def test_a_stalled_transaction_has_a_limit_that_a_pooler_passes_on(postgres):
+    """PgBouncer passes on no setting whose source is `client`."""
+    limit = "SELECT setting, source FROM pg_settings WHERE name = 'idle_in_transaction_session_timeout'"
+    with closing(Database(servers_location(StorageSettings(database_url=postgres.new_database())))) as opened:
+        assert await opened.put(lambda connection: connection.exec_driver_sql(limit).one()) == (
+            "10000",
+            "session",
+        )

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -30,12 +31,12 @@ class Dismissed(asyncio.CancelledError):
 def servers_location(settings: StorageSettings) -> Location:
     if settings.database_url is None:
         return settings.data_dir / SERVERS_FILE
-    try:
-        return make_url(settings.database_url.get_secret_value().strip()).set(drivername="postgresql+psycopg")
-    except (ArgumentError, ValueError):
-        raise Problem(
-            "GATECREW_DATABASE_URL is no address. Write @ : / in its password as %40 %3A %2F."
-        ) from None
+    with suppress(ArgumentError, ValueError):
+        url = make_url(settings.database_url.get_secret_value().strip())
+        # The rest of a password that holds an `@` is taken for these, and messages would show it.
+        if "@" not in f"{url.host}{url.database}":
+            return url.set(drivername="postgresql+psycopg")
+    raise Problem("GATECREW_DATABASE_URL is no address. Write @ : / in its password as %40 %3A %2F.")
 
 
 def exists(location: Location) -> bool:

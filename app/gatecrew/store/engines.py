@@ -4,6 +4,7 @@ import sqlite3
 from pathlib import Path
 
 from sqlalchemy import URL, Engine, create_engine, event
+from sqlalchemy.engine.interfaces import DBAPIConnection
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 Location = Path | URL
@@ -62,14 +63,20 @@ def _sqlite(path: Path, durable: bool) -> Engine:
 
 
 def _postgresql(url: URL, name: str) -> Engine:
-    settings = f"-c idle_in_transaction_session_timeout={_STALLED_SECONDS}s"
     connecting = {
         "application_name": name,
         "connect_timeout": 5,
         "keepalives_idle": 10,
         "tcp_user_timeout": 20_000,
-        "options": f"{settings} {url.query.get('options', '')}",
     }
-    return create_engine(
+    engine = create_engine(
         url, pool_size=8, max_overflow=4, pool_timeout=300, hide_parameters=True, connect_args=connecting
     )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: DBAPIConnection, _: object) -> None:
+        # Not among the options of the connection, which PgBouncer refuses or drops.
+        connection.cursor().execute(f"SET idle_in_transaction_session_timeout = '{_STALLED_SECONDS}s'")
+        connection.commit()
+
+    return engine
