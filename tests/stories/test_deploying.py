@@ -1,5 +1,9 @@
 """After the merge: deploying, verifying and rolling back, against a small real service."""
 
+import json
+import shutil
+import sqlite3
+from contextlib import closing
 from itertools import count
 
 import pytest
@@ -352,3 +356,56 @@ def test_retrying_an_old_rollback_does_not_undo_a_newer_release(story, site):
 
     assert "a newer commit was sent there first" in outcome(story, 4)
     assert site.running == {"staging": fix}
+
+
+def rollouts(story):
+    rows = story.server.query(
+        f"select rollout from rollouts where repository_id = {story.repo.id} order by sequence"
+    )
+    return [json.loads(row) for (row,) in rows]
+
+
+@slow
+def test_a_cancel_stops_a_deployment_that_github_never_took(story, site):
+    create(story, site, "staging", via="deployments")
+    change(story)
+    outage = story.github.fail("POST", "/deployments", 502, times=999)
+    story.ship()
+    eventually(lambda: outage.caught)
+
+    assert story.say("/cancel") == "+1"
+
+    eventually(lambda: [each["status"] for each in rollouts(story)] == ["dropped"])
+    outage.remove()
+    assert not story.repo.deployments
+
+
+@slow
+@pytest.mark.parametrize(("during", "ends"), [(2, ["good", "failed"]), (3, ["good", "failed", "refused"])])
+def test_a_stale_backup_rolls_nothing_back(own_story, site, during, ends):
+    """It is taken while the bad release, or else its rollback, is on its way."""
+    story = own_story(database_url="")
+    server = story.server
+    create(story, site, "staging", via="deployments")
+    change(story)
+    story.ship()
+    deployed(story, site, 1)
+    outcome(story)
+    change(story)
+    story.github.before("POST", "/deployments", lambda _: server.run("backup", "nightly"), skip=during - 2)
+    story.ship()
+    story.repo.report_deployment(eventually(lambda: story.repo.deployments[1:])[0], "failure")
+    deployed(story, site, 3)
+    outcome(story, 3)
+    server.kill()
+    shutil.rmtree(server.data)
+    if during == 3:
+        # As if it had been taken a moment sooner.
+        with closing(sqlite3.connect(server.folder / "nightly")) as backup, backup:
+            backup.execute("""update rollouts set rollout = replace(rollout, '"sending"', '"waiting"')""")
+
+    assert server.run("restore", "nightly").returncode == 0
+    server.start()
+
+    eventually(lambda: [each["status"] for each in rollouts(story)] == ends)
+    assert len(story.repo.deployments) == 3

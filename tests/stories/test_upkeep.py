@@ -157,6 +157,28 @@ def test_a_run_from_a_stale_backup_is_not_green_until_a_person_has_looked(own_st
 
 
 @pytest.mark.slow
+def test_a_restored_run_turns_red_on_the_head_that_its_branch_has_now(own_story):
+    story = own_story(database_url="")
+    server = story.server
+    story.label("gatecrew:plan")
+    story.gate("The plan needs your approval")
+    assert server.run("backup", "nightly").returncode == 0
+    story.say("/approve plan")
+    story.release_gate()
+    story.say("/approve release")
+    story.until("success")
+    server.kill()
+    shutil.rmtree(server.data)
+
+    assert server.run("restore", "nightly").returncode == 0
+    server.start()
+
+    story.gate("restored from a backup")
+    story.until("failure")
+    story.cannot_merge()
+
+
+@pytest.mark.slow
 def test_the_key_and_the_secret_are_changed_with_no_delivery_lost(own_story):
     story = own_story()
     server, github, old = story.server, story.github, story.github.webhook_secret

@@ -7,6 +7,7 @@ from pathlib import Path
 from gatecrew.cli.dotenv import load_own_dotenv
 from gatecrew.cli.stored import existing_database, explaining
 from gatecrew.pipeline.value import Problem
+from gatecrew.render.words import counted
 from gatecrew.settings.storage import StorageSettings
 from gatecrew.store.backup import back_up
 
@@ -24,4 +25,4 @@ def backup(file: Path, /) -> None:
         raise Problem(f"{file} is there already. Give the backup another name.")
     with explaining(f"Cannot write {file}"), closing(existing_database(StorageSettings.load())) as database:
         runs = back_up(database, file.absolute())
-    print(f"{file} holds the database, with {runs:,} run{'s' * (runs != 1)}.")
+    print(f"{file} holds the database, with {counted(runs, 'run')}.")

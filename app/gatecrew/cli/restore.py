@@ -6,7 +6,8 @@ from pathlib import Path
 
 from gatecrew.cli.dotenv import load_own_dotenv
 from gatecrew.cli.stored import explaining
-from gatecrew.service.restoring import take_up
+from gatecrew.render.words import counted
+from gatecrew.service.restoring import make_safe
 from gatecrew.service.service import claim
 from gatecrew.settings.storage import StorageSettings
 from gatecrew.store.backup import fill, unpacked
@@ -25,7 +26,7 @@ def restore(file: Path, /, *, nothing_since: bool = False) -> None:
     """
     runs = asyncio.run(_restore(file, nothing_since))
     then = "Open runs go on" if nothing_since else "Open runs ask for `/retry`"
-    print(f"Restored {runs:,} run{'s' * (runs != 1)}. {then} once the server is started.")
+    print(f"Restored {counted(runs, 'run')}. {then} once the server is started.")
 
 
 async def _restore(file: Path, nothing_since: bool) -> int:
@@ -37,5 +38,6 @@ async def _restore(file: Path, nothing_since: bool) -> int:
         unpacked(file, settings.data_dir) as backup,
         closing(Database(servers_location(settings))) as database,
     ):
-        await take_up(backup, stale=not nothing_since)
+        if not nothing_since:
+            await make_safe(backup)
         return await fill(database, backup)

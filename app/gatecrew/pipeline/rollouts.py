@@ -73,6 +73,8 @@ class Rollout(Value):
     answers: int = 0
     """How many of its run's answers on an unknown outcome it has acted on."""
     incident: int = 0
+    stale: bool = False
+    """It was restored from a backup, which knows nothing of what was sent since."""
 
     @property
     def ended(self) -> bool:
@@ -105,8 +107,8 @@ def deployed(rollouts: Sequence[Rollout]) -> Rollout | None:
 
 def last_known_good(rollouts: Sequence[Rollout], but: str) -> Rollout | None:
     bad = {but, *(each.undoes for each in rollouts)}
-    good = (each for each in reversed(sent(rollouts)) if each.status == "good" and each.commit not in bad)
-    return next(good, None)
+    good = (each for each in reversed(sent(rollouts)) if each.status == "good" and not each.stale)
+    return next((each for each in good if each.commit not in bad), None)
 
 
 def rollback(rollouts: Sequence[Rollout], of: Rollout, key: str, by: str) -> Rollout | None:

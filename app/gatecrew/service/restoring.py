@@ -13,14 +13,17 @@ from gatecrew.store.store import Store
 _RESTORED = "The server's database was restored from a backup"
 
 
-async def take_up(backup: Database, *, stale: bool) -> None:
+async def make_safe(backup: Database) -> None:
     """A stale ledger may lack a `/reject` or a `/cancel`, so none is green until a person has looked."""
     store, era = Store.of(backup), secrets.token_hex(4)
-    for run in await store.runs.newest("", live=True) if stale else ():
+    await store.rollouts.mark_stale()
+    for run in await store.runs.newest("", live=True):
         state = await store.ledgers.state(run.id)
         # Its gates are numbered by the ledger, so GitHub may hold comments for numbers that come again.
         await store.runs.note_published(run.id, ERA, era)
         await store.runs.forget_published(run.id, SHOWN)
+        # The red verdict belongs on the head that the branch has now, and no delivery will tell of that.
+        await store.runs.note_published(run.id, "changed", era)
         if state.workflow.unattended:
             await cancel(run, store.ledgers, Cancelled(reason=_RESTORED))
         else:

@@ -54,3 +54,16 @@ class Rollouts:
                     due_now(connection, repository, "share")
 
         await self._database.write(change)
+
+    async def mark_stale(self) -> None:
+        def change(connection: Connection) -> None:
+            for repository, stored in connection.execute(
+                select(_rollouts.repository_id, _rollouts.rollout)
+            ).all():
+                keep(
+                    connection,
+                    repository,
+                    Rollout.model_validate_json(stored).model_copy(update={"stale": True}),
+                )
+
+        await self._database.write(change)

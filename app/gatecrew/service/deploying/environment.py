@@ -14,6 +14,8 @@ from gatecrew.service.deploying.riders import cargo_of
 from gatecrew.service.office import Office
 from gatecrew.service.outside import Report
 
+_STALE = "It is from a backup, so it may have been sent already. Look at what runs there."
+
 
 @dataclass(frozen=True)
 class Environment:
@@ -79,6 +81,8 @@ class Environment:
             office.outside.check_allowed(address)
         if target.via == "pipeline":
             return rollout.to("sent", time.time())
+        if rollout.stale:
+            return rollout.to("refused", time.time(), _STALE)
         if rollout.undoes:
             there = rollouts.deployed(await self._all())
             if there is None or there.commit != rollout.undoes:
@@ -105,7 +109,8 @@ class Environment:
             if found is None or found.report.state == "unknown":
                 if now - rollout.at < min(SETTLE_SECONDS, 3 * self.office.settings.deploy_poll_seconds):
                     return rollout
-                return self._reported(rollout, found.report) if found else await self._send(rollout)
+                # One that never arrived starts over, since its approval may have been taken back by now.
+                return self._reported(rollout, found.report) if found else rollout.to("waiting", now)
             rollout = rollout.to("sent", now)
         if found and found.report.state in ("success", "failure", "refused"):
             return self._reported(rollout.model_copy(update={"log_url": found.log_url}), found.report)
