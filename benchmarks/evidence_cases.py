@@ -25,7 +25,7 @@ from gatecrew.evidence.syntax import Written
 from gatecrew.pipeline.evidence import Evidence
 from gatecrew.settings.sandbox import SandboxSettings
 from gatecrew.workspace.sandbox import open_sandbox
-from gatecrew.workspace.site import Workspace
+from gatecrew.workspace.workspace import Workspace
 
 
 def arguments(description: str) -> argparse.Namespace:

@@ -23,7 +23,7 @@ from gatecrew.pipeline.intents import Task
 from gatecrew.settings.sandbox import SandboxSettings
 from gatecrew.workspace.mirror import Remote
 from gatecrew.workspace.sandbox import open_sandbox
-from gatecrew.workspace.site import Workspace
+from gatecrew.workspace.workspace import Workspace
 from gatecrew.workspace.worktree import WorkTree
 
 FILES, TURNS = 50_000, 5

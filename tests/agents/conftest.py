@@ -4,7 +4,7 @@ import pytest
 
 from gatecrew.settings.sandbox import SandboxSettings
 from gatecrew.workspace.sandbox import open_sandbox
-from gatecrew.workspace.site import Workspace
+from gatecrew.workspace.workspace import Workspace
 from tests.agents.desk import CART, Desk
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"

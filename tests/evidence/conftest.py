@@ -6,7 +6,7 @@ import pytest
 
 from gatecrew.settings.sandbox import SandboxSettings
 from gatecrew.workspace.sandbox import open_sandbox
-from gatecrew.workspace.site import Workspace
+from gatecrew.workspace.workspace import Workspace
 from tests.evidence.shop import SHOP, Repository
 
 

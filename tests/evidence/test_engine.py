@@ -11,7 +11,7 @@ from gatecrew.evidence.outcome import Outcome, Result
 from gatecrew.render.evidence import report
 from gatecrew.settings.sandbox import SandboxSettings
 from gatecrew.workspace.sandbox import no_sandbox
-from gatecrew.workspace.site import Workspace
+from gatecrew.workspace.workspace import Workspace
 from tests.evidence.shop import BROKEN, CART, FIX, FIXED, PYTEST, SHOP, TESTS, WARM_UP, Repository, settings
 
 

@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from gatecrew.github.pacing import Pacer
-from gatecrew.github.replies import rate_limit_wait
+from gatecrew.github.refusals import rate_limit_wait
 
 
 class JumpingSelector(DefaultSelector):

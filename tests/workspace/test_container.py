@@ -15,7 +15,7 @@ import pytest
 from gatecrew.settings.sandbox import SandboxSettings
 from gatecrew.workspace.disk import try_lock
 from gatecrew.workspace.sandbox import NoSandbox, open_sandbox
-from gatecrew.workspace.site import Workspace
+from gatecrew.workspace.workspace import Workspace
 from tests import containers
 from tests.containers import podman
 from tests.workspace import test_sandbox as as_bubblewrap

@@ -8,7 +8,7 @@ from gatecrew.pipeline.value import Problem
 from gatecrew.settings.sandbox import SandboxSettings
 from gatecrew.workspace.disk import try_lock
 from gatecrew.workspace.sandbox import NoSandbox, no_sandbox, open_sandbox
-from gatecrew.workspace.site import Workspace
+from gatecrew.workspace.workspace import Workspace
 from tests.workspace.shell import said, until
 
 # Each is bounded, so that a limit which fails to hold harms nothing.

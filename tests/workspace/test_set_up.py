@@ -6,7 +6,7 @@ import pytest
 from gatecrew.settings.sandbox import SandboxSettings
 from gatecrew.workspace.authority import Authority
 from gatecrew.workspace.sandbox import no_sandbox
-from gatecrew.workspace.site import Workspace
+from gatecrew.workspace.workspace import Workspace
 from gatecrew.workspace.worktree import SetUp
 from tests.workspace.shell import said, until
 

@@ -8,7 +8,7 @@ import pytest
 
 from gatecrew.pipeline.value import Problem
 from gatecrew.workspace.disk import try_lock
-from gatecrew.workspace.site import Workspace
+from gatecrew.workspace.workspace import Workspace
 from gatecrew.workspace.worktree import PathRefused, TooLarge
 from tests.workspace.shell import said, until
 
@@ -249,7 +249,7 @@ SERVER = """
 import asyncio, pathlib, sys
 from gatecrew.settings.sandbox import SandboxSettings
 from gatecrew.workspace.sandbox import open_sandbox
-from gatecrew.workspace.site import Workspace
+from gatecrew.workspace.workspace import Workspace
 
 async def main(folder, head):
     sandbox = await open_sandbox(SandboxSettings(), serving=True)

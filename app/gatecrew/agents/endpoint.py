@@ -13,7 +13,7 @@ from pydantic_ai.models import ModelRequestParameters
 
 from gatecrew.agents import providers
 from gatecrew.agents.assignment import AgentFailed, Meter
-from gatecrew.agents.failures import Failure, explain, is_overflow, is_timeout
+from gatecrew.agents.failures import Explanation, explain, is_overflow, is_timeout
 from gatecrew.agents.head_start import HeadStarts
 from gatecrew.pipeline.usage import Usage
 from gatecrew.settings.model import ModelSettings
@@ -81,9 +81,9 @@ class Endpoint:
         except Exception as error:
             raise self._failed(explain(error, self._settings)) from None
         if not reply.tool_calls:
-            raise self._failed(Failure("answered, but called no tool", "Choose a model that can."))
+            raise self._failed(Explanation("answered, but called no tool", "Choose a model that can."))
 
-    def _failed(self, failure: Failure, tried: str = "") -> AgentFailed:
+    def _failed(self, failure: Explanation, tried: str = "") -> AgentFailed:
         return AgentFailed(f"The model {self.name} {failure.cause}{tried}. {failure.advice}")
 
     def visible(self, pictures: Sequence[tuple[str, bytes]]) -> list[tuple[str, bytes]]:

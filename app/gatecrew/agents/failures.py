@@ -15,7 +15,7 @@ _WAIT = "Wait a while, then try again."
 
 
 @dataclass(frozen=True)
-class Failure:
+class Explanation:
     cause: str
     """Follows the model's name in a sentence."""
     advice: str
@@ -35,31 +35,39 @@ def is_timeout(error: Exception) -> bool:
     return isinstance(error, TimeoutError | errors.ModelTimeoutError) and not answered
 
 
-def explain(error: Exception, settings: ModelSettings) -> Failure:
+def explain(error: Exception, settings: ModelSettings) -> Explanation:
     status = error.status_code if isinstance(error, errors.ModelHTTPError) else 0
     said = _said(error)
     if is_timeout(error):
         cause = f"did not answer within {settings.model_timeout_seconds:g} s"
-        return Failure(cause, "If it is only slow, raise GATECREW_MODEL_TIMEOUT_SECONDS.", passing=True)
+        return Explanation(cause, "If it is only slow, raise GATECREW_MODEL_TIMEOUT_SECONDS.", passing=True)
     if isinstance(error, errors.ModelAuthenticationError) or status in (401, 403):
         # The provider's words stay out, since they tend to quote the key.
-        return Failure("refused the credentials", "Check the provider's key, and that it may use this model.")
+        return Explanation(
+            "refused the credentials", "Check the provider's key, and that it may use this model."
+        )
     if isinstance(error, errors.ModelQuotaExceededError) or status == 402:
-        return Failure("says that the account is out of credit or quota", "Check billing with the provider.")
+        return Explanation(
+            "says that the account is out of credit or quota", "Check billing with the provider."
+        )
     if isinstance(error, errors.ModelNotFoundError) or status == 404:
-        return Failure(f"was not found{said}", "Check GATECREW_MODEL and GATECREW_MODEL_BASE_URL.")
+        return Explanation(f"was not found{said}", "Check GATECREW_MODEL and GATECREW_MODEL_BASE_URL.")
     if status == 429:
-        return Failure("is over its rate limit (HTTP 429)", _WAIT, passing=True)
+        return Explanation("is over its rate limit (HTTP 429)", _WAIT, passing=True)
     if status >= 500 or status in (408, 409):
         # This is how llama.cpp and Ollama refuse a picture, and waiting would not change it.
-        return Failure(f"answered HTTP {status}{said}", _WAIT, passing=status != 500 or "image" not in said)
+        return Explanation(
+            f"answered HTTP {status}{said}", _WAIT, passing=status != 500 or "image" not in said
+        )
     if status:
-        return Failure(
+        return Explanation(
             f"refused the request with HTTP {status}{said}", "Check that the model can call tools."
         )
     if isinstance(error, errors.ModelConnectionError):
-        return Failure("could not be reached", "Check the network and GATECREW_MODEL_BASE_URL.", passing=True)
-    return Failure(
+        return Explanation(
+            "could not be reached", "Check the network and GATECREW_MODEL_BASE_URL.", passing=True
+        )
+    return Explanation(
         f"gave an answer that could not be read ({type(error).__name__})",
         "Check that GATECREW_MODEL_BASE_URL is the address of a model's API, then try again.",
         passing=True,

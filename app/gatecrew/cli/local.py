@@ -7,7 +7,7 @@ from gatecrew.evidence.local import Checkout
 from gatecrew.settings.sandbox import SandboxSettings
 from gatecrew.settings.storage import StorageSettings
 from gatecrew.workspace.sandbox import no_sandbox, open_sandbox
-from gatecrew.workspace.site import Workspace
+from gatecrew.workspace.workspace import Workspace
 
 
 def id_of(checkout: Checkout) -> int:

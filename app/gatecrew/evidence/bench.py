@@ -13,7 +13,7 @@ from gatecrew.settings import repository
 from gatecrew.settings.repository import Commands, RepositorySettings
 from gatecrew.workspace.mirror import Mirror
 from gatecrew.workspace.sandbox import Ran
-from gatecrew.workspace.site import Workspace
+from gatecrew.workspace.workspace import Workspace
 from gatecrew.workspace.worktree import SetUp, WorkTree
 
 NO_COMMAND = "no test command was found"

@@ -10,7 +10,7 @@ from gatecrew.evidence.bench import Bench
 from gatecrew.evidence.change import Change
 from gatecrew.evidence.parts import counted, detail, named, not_run
 from gatecrew.evidence.suite import SetUpFailed, Suite
-from gatecrew.pipeline.evidence import Evidence, Failure, Mark, Scan
+from gatecrew.pipeline.evidence import Evidence, Mark, Printout, Scan
 from gatecrew.settings.repository import Measure
 from gatecrew.workspace.sandbox import Ran
 
@@ -51,7 +51,7 @@ def _result(
         verdict="failed",
         headline=f"The settings demand that {name} passes: {summary}.",
         scans=(result,),
-        failures=(Failure(name=name, output=text),),
+        failures=(Printout(name=name, output=text),),
         marks=tuple(mark.model_copy(update={"level": "failure"}) for mark in marks),
     )
 

@@ -14,7 +14,7 @@ from gatecrew.evidence.parts import detail, is_worse, joined, named, not_run, st
 from gatecrew.evidence.projects import owners
 from gatecrew.evidence.proof import Manner
 from gatecrew.evidence.suite import SetUpFailed, Suite
-from gatecrew.pipeline.evidence import Evidence, Failure, Mark, Scan
+from gatecrew.pipeline.evidence import Evidence, Mark, Printout, Scan
 from gatecrew.pipeline.value import Problem
 
 
@@ -96,7 +96,7 @@ def _touched(bench: Bench, change: Change) -> list[tuple[Suite, Change]]:
 class Trial:
     failing: tuple[str, ...] = ()
     """The tests that failed twice, and did not fail without the new ones."""
-    failures: tuple[Failure, ...] = ()
+    failures: tuple[Printout, ...] = ()
     passing: int = 0
     """How many new tests passed."""
     flaky: tuple[str, ...] = ()

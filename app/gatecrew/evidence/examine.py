@@ -10,7 +10,7 @@ from gatecrew.evidence.parts import joined, not_run
 from gatecrew.evidence.proof import Manner, Proof
 from gatecrew.evidence.shortcuts import lightened
 from gatecrew.evidence.suite import SetUpFailed, Suite, fault_of
-from gatecrew.pipeline.evidence import Evidence, EvidenceVerdict, Expectation, Failure
+from gatecrew.pipeline.evidence import Evidence, EvidenceVerdict, Expectation, Printout
 
 NO_CODE = Evidence(verdict="no_code_change", headline="No code changed, so no test is needed.")
 _NO_TESTS = Outcome({}, 0)
@@ -129,4 +129,4 @@ def _left_to_ci(change: Change, removed: Sequence[str]) -> Evidence:
 
 
 def _ended(verdict: EvidenceVerdict, headline: str, name: str, output: str) -> Evidence:
-    return Evidence(verdict=verdict, headline=headline, failures=(Failure(name=name, output=output),))
+    return Evidence(verdict=verdict, headline=headline, failures=(Printout(name=name, output=output),))

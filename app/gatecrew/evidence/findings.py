@@ -10,7 +10,7 @@ from gatecrew.evidence.outcome import WHOLE_COMMAND, Outcome, Result, how_stoppe
 from gatecrew.evidence.parts import counted, detail
 from gatecrew.evidence.projects import Project
 from gatecrew.evidence.red import Red
-from gatecrew.pipeline.evidence import Evidence, Failure, Mark
+from gatecrew.pipeline.evidence import Evidence, Mark, Printout
 
 _ONLY_STATUS = (
     "The test command gives only an exit status, so gatecrew cannot tell which tests ran, or whether any "
@@ -50,7 +50,7 @@ def failure(green: Green, baseline: Outcome, split: Split) -> Evidence | None:
         return None
     shown = failures(named[:7])
     if not outcome.finished or not all(result.message for result in named) or not named:
-        shown += (Failure(name=WHOLE_COMMAND, output=outcome.output),)
+        shown += (Printout(name=WHOLE_COMMAND, output=outcome.output),)
     written = [(result, found) for result in named[:20] if (found := definition(result, split.new_files))]
     return Evidence(
         verdict="failed",
@@ -70,8 +70,8 @@ def failure(green: Green, baseline: Outcome, split: Split) -> Evidence | None:
     )
 
 
-def failures(tests: Sequence[Result]) -> tuple[Failure, ...]:
-    return tuple(Failure(name=test.id, output=test.message) for test in tests if test.message)
+def failures(tests: Sequence[Result]) -> tuple[Printout, ...]:
+    return tuple(Printout(name=test.id, output=test.message) for test in tests if test.message)
 
 
 def proven(tests: Sequence[Result], green: Green, *, by_mutant: bool = False) -> Evidence:

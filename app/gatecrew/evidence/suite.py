@@ -15,7 +15,7 @@ from gatecrew.evidence.projects import Project, added_needs
 from gatecrew.settings.repository import Timeouts
 from gatecrew.workspace.disk import in_thread
 from gatecrew.workspace.sandbox import Ran
-from gatecrew.workspace.site import Workspace
+from gatecrew.workspace.workspace import Workspace
 from gatecrew.workspace.worktree import SetUp, WorkTree
 
 _FIRST_LIMIT = 1800

@@ -12,7 +12,7 @@ from gatecrew.github.calls.reviews import ReviewCalls
 from gatecrew.github.calls.scratch import ScratchCalls
 from gatecrew.github.errors import GitHubError
 from gatecrew.github.models import Permission
-from gatecrew.github.replies import server_time
+from gatecrew.github.refusals import server_time
 from gatecrew.github.session import parsed, segment
 from gatecrew.github.transport import Call
 

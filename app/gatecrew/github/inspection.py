@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import AliasChoices, AliasPath, Field
 
-from gatecrew.github.models import App, Content, Delivery, Reply
+from gatecrew.github.models import App, Content, Delivery, Shape
 from gatecrew.github.session import Session, parsed, segment
 from gatecrew.github.transport import Call
 from gatecrew.pipeline.intents import Repository
@@ -14,7 +14,7 @@ from gatecrew.pipeline.intents import Repository
 _RECENT = 100
 
 
-class Grants(Reply):
+class Grants(Shape):
     permissions: dict[str, str]
     events: tuple[str, ...]
 
@@ -32,7 +32,7 @@ class Installation(Grants):
     suspended_at: str | None = None
 
 
-class Installed(Reply):
+class Installed(Shape):
     id: int
     full_name: str
     default_branch: str
@@ -43,7 +43,7 @@ class Installed(Reply):
         return Repository(installation=installation.id, **self.model_dump(exclude={"archived"}))
 
 
-class Required(Reply):
+class Required(Shape):
     context: str
     app: int | None = Field(default=None, validation_alias=AliasChoices("app_id", "integration_id"))
     """The App that it is pinned to. Anyone's will do where this is None or -1."""
@@ -56,14 +56,14 @@ class Rules:
     """By a ruleset. Only an administrator can read whether branch protection requires them."""
 
 
-class _Branch(Reply):
+class _Branch(Shape):
     type: str = ""
     required: tuple[Required, ...] = Field(
         default=(), validation_alias=AliasPath("protection", "required_status_checks", "checks")
     )
 
 
-class _Rule(Reply):
+class _Rule(Shape):
     type: str
     required: tuple[Required, ...] = Field(
         default=(), validation_alias=AliasPath("parameters", "required_status_checks")

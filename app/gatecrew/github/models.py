@@ -28,11 +28,13 @@ def _login(author: Any) -> Any:
 LabelNames = Annotated[tuple[str, ...], BeforeValidator(_names)]
 
 
-class Reply(BaseModel):
+class Shape(BaseModel):
+    """Of a part of GitHub's JSON."""
+
     model_config = ConfigDict(frozen=True, validate_by_name=True)
 
 
-class App(Reply):
+class App(Shape):
     slug: str
     owner: Annotated[str, BeforeValidator(_login)] = ""
     """Empty where an enterprise owns it."""
@@ -46,7 +48,7 @@ class Identity(App):
     email: str
 
 
-class RepositoryInfo(Reply):
+class RepositoryInfo(Shape):
     node_id: str = ""
     full_name: str
     default_branch: str
@@ -55,25 +57,25 @@ class RepositoryInfo(Reply):
     html_url: str
 
 
-class Grant(Reply):
+class Grant(Shape):
     """What a new token opens."""
 
     repository: int = Field(validation_alias=AliasPath("repositories", 0, "id"))
 
 
-class Content(Reply):
+class Content(Shape):
     encoding: Text = ""
     content: Text = ""
 
 
-class Rendered(Reply):
+class Rendered(Shape):
     """An issue, a comment or a review, as GitHub shows it."""
 
     body_html: Text = ""
     is_pull: Present = Field(default=False, validation_alias="pull_request")
 
 
-class Issue(Reply):
+class Issue(Shape):
     id: int
     number: int
     state: str
@@ -84,7 +86,7 @@ class Issue(Reply):
     author: Author = ""
 
 
-class Comment(Reply):
+class Comment(Shape):
     id: int
     number: Annotated[int, BeforeValidator(lambda url: str(url).rpartition("/")[2])] = Field(
         validation_alias="issue_url"
@@ -97,7 +99,7 @@ class Comment(Reply):
     html_url: str
 
 
-class Pull(Reply):
+class Pull(Shape):
     number: int
     node_id: str
     state: str
@@ -120,7 +122,7 @@ class Pull(Reply):
     author_is_bot: IsBot = Field(default=False, validation_alias=AliasPath("user", "type"))
 
 
-class Review(Reply):
+class Review(Shape):
     id: int
     author: Author = ""
     state: str
@@ -131,7 +133,7 @@ class Review(Reply):
     """None while it is pending."""
 
 
-class Inline(Reply):
+class Inline(Shape):
     """A comment to put on the new side of a diff. With a `start_line`, it covers the lines up to `line`."""
 
     path: str
@@ -140,7 +142,7 @@ class Inline(Reply):
     body: str
 
 
-class Page(Reply):
+class Page(Shape):
     """Of a GraphQL connection."""
 
     nodes: list[dict[str, Any] | None]
@@ -148,7 +150,7 @@ class Page(Reply):
     cursor: str | None = Field(validation_alias=AliasPath("pageInfo", "endCursor"))
 
 
-class ThreadComment(Reply):
+class ThreadComment(Shape):
     id: int = Field(validation_alias="fullDatabaseId")
     is_bot: IsBot = Field(default=False, validation_alias=AliasPath("author", "__typename"))
     author: Annotated[str, BeforeValidator(_login)] = ""
@@ -156,7 +158,7 @@ class ThreadComment(Reply):
     created_at: datetime = Field(validation_alias="createdAt")
 
 
-class Thread(Reply):
+class Thread(Shape):
     id: str
     resolved: bool = Field(validation_alias="isResolved")
     path: str
@@ -167,14 +169,14 @@ class Thread(Reply):
     comments: tuple[ThreadComment, ...]
 
 
-class QueueEntry(Reply):
+class QueueEntry(Shape):
     number: int = Field(validation_alias=AliasPath("pullRequest", "number"))
     pull_head: str = Field(validation_alias=AliasPath("pullRequest", "headRefOid"))
     group_head: str = Field(default="", validation_alias=AliasPath("headCommit", "oid"))
     """The commit that the checks go on. Empty until GitHub has built it."""
 
 
-class CheckRun(Reply):
+class CheckRun(Shape):
     id: int
     name: str
     app_id: int = Field(default=0, validation_alias=AliasPath("app", "id"))
@@ -189,7 +191,7 @@ class CheckRun(Reply):
     annotations_count: int = Field(default=0, validation_alias=AliasPath("output", "annotations_count"))
 
 
-class Deployment(Reply):
+class Deployment(Shape):
     id: int
     sha: str
     environment: str
@@ -201,7 +203,7 @@ class Deployment(Reply):
     created_at: datetime
 
 
-class DeploymentStatus(Reply):
+class DeploymentStatus(Shape):
     id: int
     state: str
     """queued, pending, in_progress, success, failure, error or inactive."""
@@ -211,7 +213,7 @@ class DeploymentStatus(Reply):
     """It is `success`, or was until it became `inactive`. GitHub forgets the latter after 90 days."""
 
 
-class Delivery(Reply):
+class Delivery(Shape):
     """One attempt. A redelivery is another, with the same GUID."""
 
     id: int

@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 from pydantic import AliasPath, Field
 
 from gatecrew.github.errors import GitHubError
-from gatecrew.github.models import Reply
+from gatecrew.github.models import Shape
 from gatecrew.github.pacing import Pacer
 from gatecrew.github.registering import site_of
 from gatecrew.github.session import Session, anonymous, parsed, segment
@@ -24,16 +24,16 @@ _ADVICE = {
 }
 
 
-class _Granted(Reply):
+class _Granted(Shape):
     access_token: str = ""
     error: str = ""
 
 
-class _Installation(Reply):
+class _Installation(Shape):
     id: int
 
 
-class _Reached(Reply):
+class _Reached(Shape):
     id: int
     full_name: str
     writable: Annotated[bool, Field(validation_alias=AliasPath("permissions", "push"))] = False

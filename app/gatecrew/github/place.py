@@ -19,7 +19,7 @@ from gatecrew.workspace import retention
 from gatecrew.workspace.disk import in_thread
 from gatecrew.workspace.mirror import Author, Remote
 from gatecrew.workspace.sandbox import Sandbox
-from gatecrew.workspace.site import Workspace
+from gatecrew.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from urllib.parse import urlencode
 import httpx
 from pydantic import SecretStr
 
-from gatecrew.github.models import Reply
+from gatecrew.github.models import Shape
 from gatecrew.github.session import anonymous, segment
 from gatecrew.github.transport import Call, Patience, Transport
 
 
-class Created(Reply):
+class Created(Shape):
     id: int
     html_url: str
     pem: SecretStr

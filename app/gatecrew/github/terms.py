@@ -96,7 +96,7 @@ class QueueUnread(Problem):
 
 
 @dataclass(frozen=True)
-class Member:
+class GroupMember:
     number: int
     state: State | None
     """None if no run has looked at its head."""
@@ -109,7 +109,7 @@ async def state_at(place: Place, ledgers: Ledgers, runs: Runs, number: int, comm
     return state if state and state.head and state.head.commit == commit else None
 
 
-async def members_of(place: Place, ledgers: Ledgers, runs: Runs, group: State) -> list[Member]:
+async def members_of(place: Place, ledgers: Ledgers, runs: Runs, group: State) -> list[GroupMember]:
     """A group holds its own pull request and all ahead of it. Empty if the queue does not list it."""
     assert group.head
     try:
@@ -120,12 +120,12 @@ async def members_of(place: Place, ledgers: Ledgers, runs: Runs, group: State) -
         raise
     last = next((index for index, entry in enumerate(queue) if entry.group_head == group.head.commit), -1)
     return [
-        Member(entry.number, await state_at(place, ledgers, runs, entry.number, entry.pull_head))
+        GroupMember(entry.number, await state_at(place, ledgers, runs, entry.number, entry.pull_head))
         for entry in queue[: last + 1]
     ]
 
 
-def terms_of_group(members: list[Member]) -> Terms:
+def terms_of_group(members: list[GroupMember]) -> Terms:
     """What was settled on a member is not asked again. The group is only to show that they work together."""
 
     def measured(state: State | None) -> bool:

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from gatecrew.github.errors import Gone
 from gatecrew.github.models import Grant
-from gatecrew.github.replies import complaint, server_time
+from gatecrew.github.refusals import complaint, server_time
 from gatecrew.github.session import Session, parsed
 from gatecrew.github.transport import Call
 

@@ -14,7 +14,7 @@ from githubkit.exception import RequestError, RequestFailed
 
 from gatecrew.github.errors import GitHubError, Uncertain
 from gatecrew.github.pacing import Pacer
-from gatecrew.github.replies import rate_limit_wait, refusal
+from gatecrew.github.refusals import rate_limit_wait, refusal
 from gatecrew.telemetry import metrics
 from gatecrew.telemetry.spans import span
 

@@ -13,8 +13,8 @@ from gatecrew.workspace import inner_git, paths
 from gatecrew.workspace.box import Plan
 from gatecrew.workspace.disk import in_thread, remove
 from gatecrew.workspace.objects import SUBMODULE
-from gatecrew.workspace.site import Workspace
 from gatecrew.workspace.slot import Slot
+from gatecrew.workspace.workspace import Workspace
 
 _LAID = "laid.json"
 _LARGEST_RESULT = 2**20

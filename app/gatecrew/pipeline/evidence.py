@@ -29,7 +29,7 @@ class Expectation(Value):
     after: str = ""
 
 
-class Failure(Value):
+class Printout(Value):
     """What a test or a command printed when it failed."""
 
     name: str
@@ -85,7 +85,7 @@ class Evidence(Value):
     marks: tuple[Mark, ...] = ()
     flaky: tuple[str, ...] = ()
     """Tests that both failed and passed on the new code, and never failed on the old."""
-    failures: tuple[Failure, ...] = ()
+    failures: tuple[Printout, ...] = ()
     passed: int = 0
     skipped: int = 0
     commands: tuple[str, ...] = ()

@@ -41,7 +41,7 @@ _LENS_OF: Mapping[Category, str] = {
     "specification": "fidelity",
 }
 
-Verdict = Literal["pass", "pass_with_notes", "needs_work", "security_fail"]
+ReviewVerdict = Literal["pass", "pass_with_notes", "needs_work", "security_fail"]
 
 
 class Claim(Value):
@@ -96,7 +96,7 @@ def lens_of(claim: Claim) -> str:
     return _LENS_OF.get(claim.category, LENSES[0])
 
 
-def verdict_of(findings: Sequence[Finding]) -> Verdict:
+def verdict_of(findings: Sequence[Finding]) -> ReviewVerdict:
     blocking = [finding for finding in findings if finding.blocks]
     if any(finding.is_weakness for finding in blocking):
         return "security_fail"

@@ -13,7 +13,7 @@ from gatecrew.stages.job import Forum
 from gatecrew.stages.library import Library
 from gatecrew.store.ledgers import Ledgers
 from gatecrew.workspace.mirror import Author, Mirror, Remote
-from gatecrew.workspace.site import Workspace
+from gatecrew.workspace.workspace import Workspace
 
 
 async def _no_defaults() -> Mapping[str, bytes]:

@@ -21,7 +21,7 @@ from gatecrew.store.runs import Run
 from gatecrew.store.store import Store
 from gatecrew.workspace.disk import locked, try_lock
 from gatecrew.workspace.mirror import Author, Remote
-from gatecrew.workspace.site import Workspace
+from gatecrew.workspace.workspace import Workspace
 
 LONGEST_TEXT = 100_000
 _RECENT = 20

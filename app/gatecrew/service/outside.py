@@ -17,7 +17,7 @@ from pydantic import BaseModel, ValidationError
 from gatecrew.pipeline.value import Problem
 from gatecrew.settings.deploying import DeploySettings
 
-State = Literal["pending", "success", "failure", "refused", "unknown"]
+OrderState = Literal["pending", "success", "failure", "refused", "unknown"]
 
 _LARGEST = 64 * 1024
 _DESCRIPTION = 200
@@ -29,7 +29,7 @@ _SHA = re.compile(r"(?<![0-9a-z])g?([0-9a-f]{7,40})(?![0-9a-z])")  # `git descri
 
 @dataclass(frozen=True)
 class Report:
-    state: State
+    state: OrderState
     """`refused`: the order was surely not taken. `unknown`: it may have been."""
     description: str = ""
 

@@ -17,7 +17,7 @@ from gatecrew.store.engines import open_engine, queues_location
 from gatecrew.telemetry.spans import span
 
 T = TypeVar("T")
-Job = Literal["handle", "advance", "publish", "reply", "chore"]
+JobKind = Literal["handle", "advance", "publish", "reply", "chore"]
 Perform = Callable[[str, str], Awaitable[None]]
 STAGES = "stages"
 _LIVE = ["ENQUEUED", "PENDING", "DELAYED"]
@@ -55,12 +55,12 @@ class Queues:
 
     async def launch(
         self,
-        jobs: Mapping[Job, Callable[[str], Awaitable[None]]],
+        jobs: Mapping[JobKind, Callable[[str], Awaitable[None]]],
         perform: Perform | None,
         settings: ServerSettings,
     ) -> None:
         @DBOS.workflow(name="job")
-        async def job(kind: Job, key: str) -> None:
+        async def job(kind: JobKind, key: str) -> None:
             await self._job(kind, key, jobs[kind])
 
         @DBOS.workflow(name="step", max_recovery_attempts=_CRASHES)
@@ -81,7 +81,7 @@ class Queues:
             polling_interval_sec=_SHARED_POLL_SECONDS if self._database.shared else _POLL_SECONDS,
         )
 
-    async def _job(self, kind: Job, key: str, do: Callable[[str], Awaitable[None]]) -> None:
+    async def _job(self, kind: JobKind, key: str, do: Callable[[str], Awaitable[None]]) -> None:
         self._own(asyncio.current_task())
         self._waiting.discard((kind, key))
         self._running.add((kind, key))
@@ -131,7 +131,7 @@ class Queues:
             if self._closing:
                 task.cancel()
 
-    def ask(self, kind: Job, key: str) -> None:
+    def ask(self, kind: JobKind, key: str) -> None:
         """Jobs with one key run one at a time. Asking again before the job has begun adds nothing."""
 
         async def enqueue() -> None:
@@ -147,7 +147,7 @@ class Queues:
             self._waiting.add((kind, key))
             self._own(asyncio.create_task(enqueue()))
 
-    async def remind(self, kind: Job, keys: Collection[str]) -> None:
+    async def remind(self, kind: JobKind, keys: Collection[str]) -> None:
         """Like `ask`, for the sweep: it adds nothing for a job that any process has in hand."""
         idle = {key for key in keys if (kind, key) not in self._running}
         queued = await _listed(queue_name=kind, status=_LIVE) if idle else []

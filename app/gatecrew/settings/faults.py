@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pydantic import BaseModel
 from pydantic_core import ErrorDetails
 
-Place = tuple[str | int, ...]
+KeyPath = tuple[str | int, ...]
 
 _REASONS = {
     "dict_type": "write `key: value` pairs here",
@@ -22,7 +22,7 @@ _REASONS = {
 }
 
 
-def dotted(place: Place) -> str:
+def dotted(place: KeyPath) -> str:
     return ".".join(part for part in place if isinstance(part, str) and part != "[key]")
 
 
@@ -52,7 +52,7 @@ def _reason(model: type[BaseModel], fault: ErrorDetails) -> str:
     return _REASONS.get(fault["type"], fault["msg"].removeprefix("Value error, "))
 
 
-def _instead(root: type[BaseModel], place: Place) -> str:
+def _instead(root: type[BaseModel], place: KeyPath) -> str:
     """A key that is right elsewhere has most likely slipped in or out by one level."""
     key, here = str(place[-1]), _model_at(root, place[:-1])
     for name, field in here.model_fields.items():

@@ -12,7 +12,7 @@ from ruamel.yaml.reader import ReaderError
 
 from gatecrew.pipeline.value import Problem
 from gatecrew.settings import slips
-from gatecrew.settings.faults import Place, dotted, explain
+from gatecrew.settings.faults import KeyPath, dotted, explain
 from gatecrew.settings.forms import Section
 from gatecrew.settings.overlay import overlay
 
@@ -80,7 +80,7 @@ class _Document:
     def __init__(self, name: str, text: str) -> None:
         self._name = name
         self._text = text
-        self._lines: dict[Place, int] = {}
+        self._lines: dict[KeyPath, int] = {}
         self._count = 0
 
     def validated(self, model: type[_Model], values: object, under: _Model | None = None) -> _Model:
@@ -92,7 +92,7 @@ class _Document:
             )
             raise Problem("\n".join(dict.fromkeys(faults))) from None
 
-    def value(self, node: Node, place: Place) -> object:
+    def value(self, node: Node, place: KeyPath) -> object:
         self._lines.setdefault(place, node.start_mark.line + 1)
         self._count += 1
         if self._count > _MOST_VALUES or len(place) > _DEEPEST:
@@ -118,7 +118,7 @@ class _Document:
             raise self._fault(node, "an escape here stands for no character. Use single quotes.")
         return value
 
-    def _mapping(self, node: MappingNode, place: Place) -> dict[str, object]:
+    def _mapping(self, node: MappingNode, place: KeyPath) -> dict[str, object]:
         merged: dict[str, object] = {}
         values: dict[str, object] = {}
         for key, value in node.value:
@@ -143,7 +143,7 @@ class _Document:
         place = fault["loc"]
         if not place and (named := re.match(r"Value error, `(\w+)`", fault["msg"])):
             place = (named[1],)
-        found: Place = ()
+        found: KeyPath = ()
         for step in place:  # a short form leaves steps out
             found = (*found, step) if (*found, step) in self._lines else found
         return self._lines[found]

@@ -22,7 +22,7 @@ from gatecrew.stages.library import Library
 from gatecrew.store.memory import Lesson
 from gatecrew.workspace.merging import Merge
 from gatecrew.workspace.mirror import Mirror
-from gatecrew.workspace.site import Workspace
+from gatecrew.workspace.workspace import Workspace
 from gatecrew.workspace.worktree import WorkTree
 
 

@@ -75,7 +75,7 @@ class Remote:
 
 
 @dataclass(frozen=True)
-class Reply:
+class Exited:
     status: int
     output: bytes
     errors: str
@@ -97,7 +97,7 @@ async def git(
     env: Mapping[str, str] = {},
     remote: Remote | None = None,
     allow: tuple[int, ...] = (),
-) -> Reply:
+) -> Exited:
     """Runs git on the repository in `folder`. A status other than 0 or those in `allow` raises."""
     config, secrets = dict(_CONFIG), []
     if remote and remote.token:
@@ -119,7 +119,7 @@ async def git(
         words = words.replace(secret, "***")
     if status and status not in allow:
         raise GitError(f"git {args[0]} failed: {words[-2000:]}")
-    return Reply(status, output, words)
+    return Exited(status, output, words)
 
 
 async def _call(

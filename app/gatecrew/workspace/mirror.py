@@ -13,7 +13,7 @@ from typing import Literal, Self
 
 from gatecrew.pipeline.value import Problem
 from gatecrew.workspace.disk import in_thread, locked, remove, renew
-from gatecrew.workspace.git import NO_ATTRIBUTES, TIMEOUT, GitError, Remote, Reply, git
+from gatecrew.workspace.git import NO_ATTRIBUTES, TIMEOUT, Exited, GitError, Remote, git
 from gatecrew.workspace.objects import EXECUTABLE, FILE, OBJECT_ID, Entry, Objects, id_of, mode_of
 from gatecrew.workspace.paths import READ_LIMIT
 
@@ -226,7 +226,7 @@ class Mirror(Objects):
         if reply.status:
             raise _failed_push(ref, reply)
 
-    async def _send(self, remote: Remote, force: str, refspec: str) -> Reply:
+    async def _send(self, remote: Remote, force: str, refspec: str) -> Exited:
         arguments = ["--porcelain", force, *remote.program("receive-pack"), "--", remote.address, refspec]
         return await git(self.path, "push", *arguments, remote=remote, allow=(1, 128))
 
@@ -242,7 +242,7 @@ _REGULAR = (FILE, EXECUTABLE)
 _STATUS: dict[str, Literal["added", "modified", "deleted"]] = {"A": "added", "D": "deleted"}
 
 
-def _failed_push(where: str, reply: Reply) -> GitError:
+def _failed_push(where: str, reply: Exited) -> GitError:
     rejections = [line.split("\t")[-1] for line in reply.text.splitlines() if line.startswith("!")]
     words = "\n".join([*rejections, reply.errors[-2000:]])
     if "[remote rejected]" in words or "error: 403" in words:

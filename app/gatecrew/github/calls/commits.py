@@ -5,24 +5,24 @@ from urllib.parse import urlencode
 from pydantic import AliasPath, Field
 
 from gatecrew.github.calls.scope import Scope
-from gatecrew.github.models import Reply
+from gatecrew.github.models import Shape
 from gatecrew.github.session import parsed, segment
 from gatecrew.workspace.mirror import Commit
 
 
-class Made(Reply):
+class Made(Shape):
     sha: str
     verified: bool = Field(default=False, validation_alias=AliasPath("verification", "verified"))
     reason: str = Field(default="unsigned", validation_alias=AliasPath("verification", "reason"))
 
 
-class Push(Reply):
+class Push(Shape):
     after: str
     activity_type: str
     by: str = Field(default="", validation_alias=AliasPath("actor", "login"))
 
 
-class _Ref(Reply):
+class _Ref(Shape):
     sha: str = Field(validation_alias=AliasPath("object", "sha"))
 
 

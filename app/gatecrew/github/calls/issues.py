@@ -5,14 +5,14 @@ from typing import Literal
 
 from gatecrew.github.calls.scope import Scope, first
 from gatecrew.github.errors import GitHubError
-from gatecrew.github.models import Comment, Issue, Reply
+from gatecrew.github.models import Comment, Issue, Shape
 from gatecrew.github.session import segment
 from gatecrew.pipeline.intents import Source
 
 _MOST_OWN = 300
 
 
-class _Label(Reply):
+class _Label(Shape):
     name: str
 
 

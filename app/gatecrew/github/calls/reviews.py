@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from gatecrew.github.calls.scope import Json, Scope
-from gatecrew.github.models import Inline, Page, Reply, Review, Thread
+from gatecrew.github.models import Inline, Page, Review, Shape, Thread
 from gatecrew.github.session import shaped
 
 _COMMENTS = """
@@ -30,7 +30,7 @@ RESOLVE = "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { th
 _READ = "read access to pull requests"
 
 
-class _Identified(Reply):
+class _Identified(Shape):
     id: int
 
 

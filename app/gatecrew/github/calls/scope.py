@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from gatecrew.github.errors import GitHubError, Gone
 from gatecrew.github.models import Page, RepositoryInfo
-from gatecrew.github.replies import complaint
+from gatecrew.github.refusals import complaint
 from gatecrew.github.session import Session, parsed, shaped
 from gatecrew.github.tokens import Tokens
 from gatecrew.github.transport import Call

@@ -1,12 +1,12 @@
 """What only `doctor --live` asks: to judge a scratch repository, and to clear up in it."""
 
 from gatecrew.github.calls.scope import Scope, first
-from gatecrew.github.models import Issue, Reply
+from gatecrew.github.models import Issue, Shape
 from gatecrew.github.session import parsed, segment
 from gatecrew.github.transport import Call
 
 
-class _Team(Reply):
+class _Team(Shape):
     slug: str
 
 

@@ -5,9 +5,9 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from gatecrew.github.errors import GitHubError, is_refusal
+from gatecrew.github.mending import mend
 from gatecrew.github.publishing import checks, comments, pull, reviews
 from gatecrew.github.publishing.board import Board, Interrupted, hold_up
-from gatecrew.github.upkeep import mend
 from gatecrew.github.watch import Watch
 from gatecrew.pipeline.state import State
 from gatecrew.pipeline.verdicts import verdict
@@ -40,7 +40,7 @@ async def _write_all(board: Board) -> None:
         _catch_up,
         _branch,
         partial(_essential, pull.open_it),
-        _upkeep,
+        _mend,
         partial(_essential, checks.show),
         pull.describe,
         reviews.post,
@@ -82,5 +82,5 @@ async def _branch(board: Board, state: State) -> None:
     await deliver(board.run, board.place.site, board.ledgers)
 
 
-async def _upkeep(board: Board, state: State) -> None:
+async def _mend(board: Board, state: State) -> None:
     await mend(board.watch, state)
