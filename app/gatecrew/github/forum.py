@@ -98,7 +98,7 @@ class GitHubForum(Forum):
         for ticket in tickets:
             key = f"task {run}/{ticket.id}"
             body = marked.marked(key, fill("comments/sub_issue.md", ticket=ticket, parent=parent))
-            issue = made.get(key) or await self._api.create_issue(text.message(ticket.title)[:250], body)
+            issue = made.get(key) or await self._api.create_issue(text.title(ticket.title), body)
             if issue.id not in linked:
                 await self._api.add_sub_issue(parent, issue.id)
             numbers.append(issue.number)

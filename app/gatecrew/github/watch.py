@@ -11,13 +11,10 @@ from gatecrew.pipeline.entries import Cancelled, Merged, Resumed, Ruled, Withdra
 from gatecrew.pipeline.fold import deciding_review
 from gatecrew.pipeline.state import State
 from gatecrew.runner.branch import observe
+from gatecrew.runner.stopping import cancel
 from gatecrew.store.ledgers import Ledgers
 from gatecrew.store.runs import Run, Runs
 from gatecrew.workspace.history import merged_onto
-
-
-async def cancel(run: Run, ledgers: Ledgers, entry: Cancelled) -> None:
-    await ledgers.update(run.id, lambda state: entry if state.live else None)
 
 
 @dataclass(frozen=True)

@@ -86,7 +86,7 @@ async def _of_run(pipeline: Pipeline, token: str) -> tuple[Bench, str, str]:
     )
     site = await workshop.site(root.repository.default_branch)
     await site.restore(workshop.store.ledgers, run.id, state)
-    commands = await workshop.store.runs.commands(workshop.id)
+    commands = await workshop.store.memory.commands(workshop.id)
     bench = await bench_of(site, state, await site.tip(site.default_branch), commands)
     return bench, state.origin, await pipeline.folder(run).work() or state.code.tree
 

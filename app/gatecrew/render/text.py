@@ -26,7 +26,7 @@ _OPENS_LINE = re.compile(r"^(?:\d{1,9}(?=[.)](?: |$))|(?=>|#+ |\+(?: |$)|[-=:](?
 _ENDS_IN_ADDRESS = re.compile(r"://|www\.", re.IGNORECASE)
 # GitHub draws these, or offers to commit them, so a reader would not see their text.
 _NOT_SHOWN_AS_CODE = re.compile(r"\s*(?:math|mermaid|geojson|topojson|stl|suggestion)\b", re.IGNORECASE)
-_LONGEST_ADDRESS = 2000
+_LONGEST_ADDRESS, _LONGEST_TITLE = 2000, 250
 _CUT = "*Cut here: the rest is too long to show.*"
 
 
@@ -59,6 +59,11 @@ def block(text: str, language: str = "") -> Safe:
 def message(text: str) -> Safe:
     """One line for a commit message or a title, where Markdown means nothing."""
     return Safe(defuse(unmention(one_line(text))))
+
+
+def title(text: str) -> Safe:
+    """For an issue or a pull request."""
+    return Safe(message(text)[:_LONGEST_TITLE])
 
 
 def fit(markdown: str, limit_bytes: int) -> Safe:

@@ -82,7 +82,9 @@ class Crew:
         await site.restore(self.store.ledgers, run.id, state, state.draft)
         if state.code.tree and not state.merged and not await site.mirror.has(state.code.tree):
             raise Problem("This run lay cancelled for so long that its code is gone. Start a new run.")
-        commands = measure.proposed_commands(state, step) or await self.store.runs.commands(run.repository.id)
+        commands = measure.proposed_commands(state, step) or await self.store.memory.commands(
+            run.repository.id
+        )
         bench = await bench_of(site, state, trusted, commands)
         settings, merge = bench.settings, None
         if state.merging and step.stage.writes:
@@ -122,7 +124,7 @@ class Crew:
             kept = {"tree": cut.tree, "parts_read": cut.parts_read, "findings": tuple(cut.findings)}
             return _failure(job.step, cut.cause).model_copy(update=kept)
         if job.step.stage.measure and result.texts:
-            await self.store.runs.remember_commands(run.repository.id, result.texts)
+            await self.store.memory.remember_commands(run.repository.id, result.texts)
         return result
 
 

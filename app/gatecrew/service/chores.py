@@ -3,21 +3,17 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-import structlog
-
 from gatecrew.github.errors import SETTLE_SECONDS, Uncertain, is_refusal
 from gatecrew.pipeline.intents import Repository
-from gatecrew.pipeline.value import Problem
 from gatecrew.service.deploying import drift, releasing
 from gatecrew.service.deploying.environment import Environment
-from gatecrew.service.intake import back_off
+from gatecrew.service.faults import back_off, report
 from gatecrew.service.learning import ideas, proposals, shared
 from gatecrew.service.office import Office
 from gatecrew.service.rechecking import recheck
 from gatecrew.store.store import Store
 
 _REFUSALS, _PATIENT_SECONDS = 78, 3600
-log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -36,8 +32,7 @@ class Caretaker:
             office = await self.open_office(repository)
             await self.store.chores.done(chore, await self._do(office, *chore.name.partition("/")[::2]))
         except Exception as error:
-            report = log.warning if isinstance(error, Problem) else log.exception
-            report("a chore failed", chore=key, cause=str(error))
+            report("a chore failed", error, chore=key)
             await self.store.chores.done(chore, _wait_after(error, chore.failures), failed=True)
 
     async def _do(self, office: Office, kind: str, about: str) -> float | None:

@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 
 from gatecrew.github.errors import is_passing
-from gatecrew.github.watch import cancel
 from gatecrew.handlers.check_run import RERUN
 from gatecrew.handlers.commands import help_table
 from gatecrew.pipeline import names
@@ -17,6 +16,7 @@ from gatecrew.pipeline.steps import busy
 from gatecrew.pipeline.terms import EVIDENCE
 from gatecrew.pipeline.value import Problem
 from gatecrew.render import views
+from gatecrew.runner.stopping import cancel
 from gatecrew.service import asides, deciding, labels, pulls, revising
 from gatecrew.service.adoption import take_up
 from gatecrew.service.deploying import releasing

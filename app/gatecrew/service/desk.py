@@ -12,8 +12,9 @@ from gatecrew.pipeline.state import State
 from gatecrew.pipeline.value import Problem
 from gatecrew.render import text
 from gatecrew.render.markdown import notice
+from gatecrew.store.database import Alongside
 from gatecrew.store.inbox import Letter, Reply, handled
-from gatecrew.store.ledgers import Alongside, Ledgers
+from gatecrew.store.ledgers import Ledgers
 from gatecrew.store.runs import Run, Runs
 from gatecrew.store.store import Store
 

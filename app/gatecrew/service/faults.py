@@ -1,4 +1,4 @@
-"""Logs what went wrong."""
+"""Logs what went wrong, and says when to try again."""
 
 import structlog
 
@@ -14,3 +14,7 @@ def report(what: str, error: Exception, **about: str) -> None:
         log.warning(what, cause=cause_of(error), **about)
     else:
         log.error(what, exc_info=error, **about)
+
+
+def back_off(failures: int) -> float:
+    return float(min(2 ** min(failures, 6), 60))

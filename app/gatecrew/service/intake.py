@@ -9,14 +9,15 @@ import structlog
 from gatecrew.github import marked
 from gatecrew.github.errors import Gone, is_passing
 from gatecrew.github.place import Places
-from gatecrew.github.watch import cancel
 from gatecrew.pipeline.entries import Cancelled
 from gatecrew.pipeline.intents import Added, Changed, Clicked, Command, Queued, Removed, Start, Unlabelled
 from gatecrew.pipeline.value import Problem
+from gatecrew.runner.stopping import cancel
 from gatecrew.service import labels, pulls, welcome
 from gatecrew.service.changes import changed
 from gatecrew.service.commands import clicked, commanded
 from gatecrew.service.desk import Desk, apology
+from gatecrew.service.faults import back_off
 from gatecrew.store.inbox import Inbox, Letter, Phase, Reply
 from gatecrew.store.store import Store
 
@@ -25,10 +26,6 @@ _OUTAGE_SECONDS = 3 * 24 * 3600
 _TRIES = 4
 LOST_ACCESS = "The App lost its access to the repository"
 log = structlog.get_logger()
-
-
-def back_off(failures: int) -> float:
-    return float(min(2 ** min(failures, 6), 60))
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Self
 
-from gatecrew.github.watch import cancel
 from gatecrew.pipeline import names
 from gatecrew.pipeline.entries import Cancelled, Flagged, Started
 from gatecrew.pipeline.fold import still_choosing
@@ -15,6 +14,7 @@ from gatecrew.pipeline.state import State
 from gatecrew.pipeline.workflows import CHOOSING, Workflow
 from gatecrew.render import text
 from gatecrew.runner import starting
+from gatecrew.runner.stopping import cancel
 from gatecrew.service.desk import DONE, Desk
 from gatecrew.stages.library import DEFAULT
 from gatecrew.store.inbox import Reply

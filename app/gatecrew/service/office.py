@@ -30,5 +30,5 @@ class Office:
     async def issue_once(self, key: str, title: str, body: str) -> Issue:
         """It has no label, so it starts nothing."""
         return await self.own_issue(key) or await self.place.api.create_issue(
-            text.message(title)[:250], marked.marked(key, body)
+            text.title(title), marked.marked(key, body)
         )

@@ -2,10 +2,9 @@
 
 import secrets
 
-from gatecrew.github.publishing.board import hold_up
 from gatecrew.github.publishing.comments import ERA
-from gatecrew.github.watch import cancel
 from gatecrew.pipeline.entries import Cancelled
+from gatecrew.runner.stopping import cancel, hold_up
 from gatecrew.service.rechecking import SHOWN
 from gatecrew.store.database import Database
 from gatecrew.store.store import Store

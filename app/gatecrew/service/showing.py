@@ -3,19 +3,18 @@
 import time
 from dataclasses import dataclass
 
-import structlog
-
 from gatecrew.github.ci import watch_ci
 from gatecrew.github.errors import SETTLE_SECONDS, Gone, is_refusal
 from gatecrew.github.place import Places
-from gatecrew.github.publishing.board import Interrupted, hold_up
+from gatecrew.github.publishing.board import Interrupted
 from gatecrew.github.publishing.publisher import publish
-from gatecrew.github.watch import Watch, cancel
+from gatecrew.github.watch import Watch
 from gatecrew.pipeline.entries import Cancelled
-from gatecrew.pipeline.value import Problem
 from gatecrew.runner.family import Family
+from gatecrew.runner.stopping import cancel, hold_up
 from gatecrew.service.deploying import steps as deploying
-from gatecrew.service.intake import LOST_ACCESS, back_off
+from gatecrew.service.faults import back_off, report
+from gatecrew.service.intake import LOST_ACCESS
 from gatecrew.service.office import Office
 from gatecrew.service.outside import Outside
 from gatecrew.settings.budget import BudgetSettings
@@ -25,7 +24,6 @@ from gatecrew.store.store import Store
 _SHARED_SECONDS = 120
 _REFUSED_SECONDS = 600
 _PUBLISH_TRIES = 30
-log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -44,11 +42,7 @@ class Showing:
                 run, "publish", None if run.delivers == "work" else await self._show(run)
             )
         except Exception as error:
-            if not isinstance(error, Problem):
-                log.exception("publishing failed", run=run.id)
-            log.warning(
-                "not published", repository=run.repository.full_name, branch=run.branch, cause=str(error)
-            )
+            report("not published", error, repository=run.repository.full_name, run=run.id, branch=run.branch)
             if is_refusal(error):
                 live = (await self.store.ledgers.state(run.id)).live
                 await self.store.runs.done(run, "publish", _REFUSED_SECONDS if live else None)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, WrapValidator, model_validator
 
+from gatecrew.pipeline.names import EXPORT_FOLDER
 from gatecrew.pipeline.value import Problem
 from gatecrew.settings.deploy import DECISIONS, Deploy
 from gatecrew.settings.faults import nearest
@@ -226,7 +227,7 @@ def _export_folder(path: str) -> str:
 class Export(Section):
     """The documents that a run commits."""
 
-    folder: Annotated[Text, AfterValidator(_export_folder)] = "docs/briefs"
+    folder: Annotated[Text, AfterValidator(_export_folder)] = EXPORT_FOLDER
     """Each run gets a folder inside this one."""
     commit: Literal["all", "summary"] = "all"
     """`summary` commits the summary alone."""
@@ -309,12 +310,9 @@ def parse(data: bytes | None, defaults: bytes | None = None) -> RepositorySettin
     return from_files(own, owners)
 
 
-def from_files(
-    files: Mapping[str, bytes], defaults: Mapping[str, bytes] | bytes | None = None
-) -> RepositorySettings:
+def from_files(files: Mapping[str, bytes], defaults: Mapping[str, bytes] | None = None) -> RepositorySettings:
     """`files` holds those of `PATHS` that exist, and `defaults` the same for the owner's `.github`."""
-    owners = {PATH: defaults} if isinstance(defaults, bytes) else defaults or {}
-    return read(*one_of(owners, OWNERS), *one_of(files))
+    return read(*one_of(defaults or {}, OWNERS), *one_of(files))
 
 
 def one_of(files: Mapping[str, bytes], where: str = "") -> list[tuple[str, bytes]]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, insert, select, update
 
 from gatecrew.store import tables
-from gatecrew.store.database import Database
+from gatecrew.store.database import Alongside, Database
 
 _chores = tables.chores.c
 
@@ -34,9 +34,7 @@ class Chores:
         self._database = database
         self._asked = asked
 
-    async def ask(
-        self, repository: int, name: str, alongside: Callable[[Connection], None] | None = None
-    ) -> None:
+    async def ask(self, repository: int, name: str, alongside: Alongside | None = None) -> None:
         def change(connection: Connection) -> None:
             due_now(connection, repository, name)
             if alongside:

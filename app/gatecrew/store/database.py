@@ -18,6 +18,8 @@ from gatecrew.store import schema, tables
 from gatecrew.store.engines import Location, cause_of, described, is_outage, open_engine
 
 T = TypeVar("T")
+Alongside = Callable[[Connection], None]
+"""A change that goes into the transaction of another."""
 SERVERS_FILE = "gatecrew.db"
 _WRITERS_LOCK = int.from_bytes(b"gatecrew")
 _RETRY_SECONDS = 0.5

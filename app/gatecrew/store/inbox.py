@@ -16,7 +16,7 @@ from sqlalchemy import Connection, func, select, update
 from gatecrew.pipeline.intents import Asked, Changed, Clicked, Command, Intent, Queued, Removed, Repository
 from gatecrew.pipeline.value import Value
 from gatecrew.store import tables
-from gatecrew.store.database import Database
+from gatecrew.store.database import Alongside, Database
 
 _inbox = tables.inbox.c
 _INTENT: TypeAdapter[Intent] = TypeAdapter(Intent)
@@ -58,7 +58,7 @@ class Letter:
     reply: Reply | None
 
 
-def handled(letter: Letter, reply: Reply | None) -> Callable[[Connection], None]:
+def handled(letter: Letter, reply: Reply | None) -> Alongside:
     """The change that marks a letter handled, for the transaction that acts on it."""
     answer = {"reply": reply.model_dump_json(), "reply_at": time.time()} if reply else {}
     unhandled = (_inbox.sequence == letter.sequence) & _inbox.handle_at.is_not(None)

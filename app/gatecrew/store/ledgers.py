@@ -19,13 +19,12 @@ from gatecrew.pipeline.steps import next_steps, wanted
 from gatecrew.pipeline.usage import Usage
 from gatecrew.store import figures, tables
 from gatecrew.store.chores import due_now
-from gatecrew.store.database import Database
+from gatecrew.store.database import Alongside, Database
 from gatecrew.store.runs import DUTIES, Duty, Moved, Run, touch
 
 T = TypeVar("T")
 Packs = Mapping[str, bytes]
 NO_CODE: Packs = MappingProxyType({})
-Alongside = Callable[[Connection], None]
 _ENTRY: TypeAdapter[Entry] = TypeAdapter(Entry)
 _FOLDED_RUNS = 512
 

@@ -1,12 +1,13 @@
-"""What people have told the crew to remember, and what it has already proposed to learn."""
+"""What the crew keeps of a repository: people's lessons, confirmed commands, and what it has proposed."""
 
-from collections.abc import Callable, Iterable
+import json
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, func, insert, select, update
+from sqlalchemy import Connection, delete, func, insert, select, update
 
 from gatecrew.store import tables
-from gatecrew.store.database import Database
+from gatecrew.store.database import Alongside, Database
 
 _lessons = tables.lessons.c
 
@@ -43,7 +44,7 @@ class Memory:
         folder: str,
         text: str,
         by: str,
-        alongside: Callable[[int], Callable[[Connection], None]],
+        alongside: Callable[[int], Alongside],
     ) -> int:
         """Gives its number, which no other lesson of that repository ever has."""
 
@@ -62,11 +63,24 @@ class Memory:
 
         return await self._database.write(change)
 
-    async def forget(self, repository: int, number: int, alongside: Callable[[Connection], None]) -> None:
+    async def forget(self, repository: int, number: int, alongside: Alongside) -> None:
         def change(connection: Connection) -> None:
             lesson = update(tables.lessons).filter_by(repository_id=repository, number=number)
             connection.execute(lesson.values(forgotten=True, text=""))
             alongside(connection)
+
+        await self._database.write(change)
+
+    async def commands(self, repository: int) -> Mapping[str, str] | None:
+        query = select(tables.commands.c.commands).filter_by(repository_id=repository)
+        stored = await self._database.read(lambda connection: connection.scalar(query))
+        return json.loads(stored) if stored else None
+
+    async def remember_commands(self, repository: int, commands: Mapping[str, str]) -> None:
+        def change(connection: Connection) -> None:
+            connection.execute(delete(tables.commands).filter_by(repository_id=repository))
+            row = {"repository_id": repository, "commands": json.dumps(dict(commands))}
+            connection.execute(insert(tables.commands).values(row))
 
         await self._database.write(change)
 
@@ -75,7 +89,7 @@ class Memory:
         return await self._database.read(lambda connection: set(connection.scalars(query)))
 
 
-def proposing(repository: int, topic: str) -> Callable[[Connection], None]:
+def proposing(repository: int, topic: str) -> Alongside:
     """For the transaction that starts the proposal's run."""
 
     def change(connection: Connection) -> None:

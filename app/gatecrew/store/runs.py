@@ -1,8 +1,7 @@
 """Finding runs, and what is due for them."""
 
-import json
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -169,16 +168,3 @@ class Runs:
         keys = or_(*(tables.published.c.key.startswith(start) for start in starts))
         change = delete(tables.published).filter_by(run=run).where(keys)
         await self._database.write(lambda connection: connection.execute(change))
-
-    async def commands(self, repository: int) -> Mapping[str, str] | None:
-        query = select(tables.commands.c.commands).filter_by(repository_id=repository)
-        stored = await self._database.read(lambda connection: connection.scalar(query))
-        return json.loads(stored) if stored else None
-
-    async def remember_commands(self, repository: int, commands: Mapping[str, str]) -> None:
-        def change(connection: Connection) -> None:
-            connection.execute(delete(tables.commands).filter_by(repository_id=repository))
-            row = {"repository_id": repository, "commands": json.dumps(dict(commands))}
-            connection.execute(insert(tables.commands).values(row))
-
-        await self._database.write(change)

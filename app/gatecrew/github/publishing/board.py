@@ -4,12 +4,9 @@ import hashlib
 from dataclasses import dataclass, field
 
 from gatecrew.github.watch import Watch
-from gatecrew.pipeline.entries import Failure
 from gatecrew.pipeline.gates import Gate
 from gatecrew.pipeline.state import State
 from gatecrew.pipeline.verdicts import Verdict, verdict
-from gatecrew.store.ledgers import Ledgers
-from gatecrew.store.runs import Run
 
 
 class Interrupted(Exception):
@@ -40,15 +37,6 @@ class Board:
     def verdict(self, state: State) -> Verdict:
         decided = verdict(state)
         return self.held_back if self.held_back and decided.green else decided
-
-
-async def hold_up(run: Run, ledgers: Ledgers, message: str) -> None:
-    def failure(state: State) -> Failure | None:
-        return (
-            None if not state.live or state.holdup or state.workflow.unattended else Failure(message=message)
-        )
-
-    await ledgers.update(run.id, failure)
 
 
 def digest(text: str) -> str:

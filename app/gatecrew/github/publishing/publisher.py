@@ -7,11 +7,12 @@ from functools import partial
 from gatecrew.github.errors import GitHubError, is_refusal
 from gatecrew.github.mending import mend
 from gatecrew.github.publishing import checks, comments, pull, reviews
-from gatecrew.github.publishing.board import Board, Interrupted, hold_up
+from gatecrew.github.publishing.board import Board, Interrupted
 from gatecrew.github.watch import Watch
 from gatecrew.pipeline.state import State
 from gatecrew.pipeline.verdicts import verdict
 from gatecrew.runner.branch import deliver
+from gatecrew.runner.stopping import hold_up
 
 Duty = Callable[[Board, State], Awaitable[None]]
 _WATCH_SECONDS = 0.2

@@ -37,7 +37,7 @@ async def file_ideas(office: Office, run: str, state: State) -> None:
         issue.author == place.login and marked.words_after("idea", issue.body) == [run] for issue in issues
     )
     for idea in ideas:
-        title = text.message(str(idea["title"]))[:250]
+        title = text.title(str(idea["title"]))
         if room > 0 and not any(alike(title, other) for other in titles):
             body = fill("comments/idea.md", why=idea["why"], pull=state.pull)
             await place.api.create_issue(title, marked.marked(f"idea {run}", body))
