@@ -265,6 +265,8 @@ def test_what_is_past_its_time_is_cleared_away_and_no_waiting_run_suffers(own_st
     folders = [server.data / "repositories" / str(repo.id) for repo in (old, story.repo)]
     for folder in folders:
         os.utime(folder, (long_ago, long_ago))
+    for stuck in ("0.lock", "0/scratch"):
+        (server.data / "repositories/stuck/trees" / stuck).mkdir(parents=True)
     server.query(f"update runs set created_at = {long_ago}")
     server.query(f"update inbox set received_at = {long_ago} where sequence = 1")
     for run, position, entry in server.query("select run, position, entry from entries"):
@@ -277,6 +279,7 @@ def test_what_is_past_its_time_is_cleared_away_and_no_waiting_run_suffers(own_st
     eventually(lambda: server.query("select distinct live from runs join packs on id = run") == [(True,)])
     assert not [folder for folder in folders if (folder / "baselines").exists()]
     assert not list(server.data.glob("repositories/.*"))
+    assert "a cache could not be removed" in server.log
     assert len(server.query("select 1 from inbox")) == letters - 1
     assert story.say("/manual") == "+1"
     story.until("success")

@@ -4,7 +4,9 @@ import asyncio
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import CalledProcessError
 
+import structlog
 from sqlalchemy.exc import DBAPIError
 
 from gatecrew.github.place import Places
@@ -18,6 +20,8 @@ from gatecrew.workspace.disk import free_space
 
 _DAY = 86_400
 _ANSWER_SECONDS = 3
+
+log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,10 @@ class Upkeep:
         await self.store.transcripts.forget_before(now - self.settings.keep_transcripts_days * _DAY)
 
     async def tidy_disk(self) -> None:
-        await self.places.tidy(self.settings.keep_caches_days * _DAY)
+        try:
+            await self.places.tidy(self.settings.keep_caches_days * _DAY)
+        except (OSError, CalledProcessError) as error:
+            log.warning("a cache could not be removed; remove it by hand", cause=str(error))
 
     def has_room(self) -> bool:
         return free_space(self.folder) >= self.settings.spare_disk_mb << 20
