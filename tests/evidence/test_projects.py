@@ -5,7 +5,8 @@ import json
 import pytest
 
 from gatecrew.evidence.paths import kind_of
-from gatecrew.settings.repository import RepositorySettings, parse
+from gatecrew.settings.repository import RepositorySettings
+from tests.settings.files import parse
 
 PYTEST_STYLE = {"tests/test_a.py": "def test_a(): pass\n"}
 UNITTEST_STYLE = {"tests/test_a.py": "import unittest\nimport mock, pytz\nimport left_pad\n"}

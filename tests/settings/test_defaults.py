@@ -1,7 +1,8 @@
 import pytest
 
 from gatecrew.pipeline.value import Problem
-from gatecrew.settings.repository import PATHS, from_files, parse
+from gatecrew.settings.repository import PATHS, from_files
+from tests.settings.files import parse
 
 OWNERS = b"""\
 commands: {setup: make deps, test: make test}

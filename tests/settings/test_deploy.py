@@ -2,7 +2,7 @@ import pytest
 
 from gatecrew.pipeline.value import Problem
 from gatecrew.settings.deploying import DeploySettings
-from gatecrew.settings.repository import parse
+from tests.settings.files import parse
 
 
 def test_a_mode_alone_means_production():

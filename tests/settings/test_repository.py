@@ -3,7 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gatecrew.pipeline.value import Problem
-from gatecrew.settings.repository import RepositorySettings, parse
+from gatecrew.settings.repository import RepositorySettings
+from tests.settings.files import parse
 
 SAMPLE = """\
 # Réglages

@@ -7,7 +7,8 @@ from jsonschema import Draft202012Validator
 from ruamel.yaml import YAML
 
 from gatecrew.pipeline.value import Problem
-from gatecrew.settings.repository import RepositorySettings, parse
+from gatecrew.settings.repository import RepositorySettings
+from tests.settings.files import parse
 from tests.settings.test_defaults import OWNERS
 from tests.settings.test_repository import SAMPLE
 

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gatecrew.settings.repository import parse
 from gatecrew.stages.portions import GOES_ON, pieces
 from gatecrew.stages.reading import Reading, TooLarge, read_change
 from gatecrew.workspace.git import git
+from tests.settings.files import parse
 from tests.workspace.history import History
 
 POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'a' * 64}\nsize 12345\n"

@@ -304,12 +304,6 @@ class RepositorySettings(Section):
         return self
 
 
-def parse(data: bytes | None, defaults: bytes | None = None) -> RepositorySettings:
-    """`None` stands for no file. `defaults` is the file in the owner's `.github` repository."""
-    own, owners = ({} if file is None else {PATH: file} for file in (data, defaults))
-    return from_files(own, owners)
-
-
 def from_files(files: Mapping[str, bytes], defaults: Mapping[str, bytes] | None = None) -> RepositorySettings:
     """`files` holds those of `PATHS` that exist, and `defaults` the same for the owner's `.github`."""
     return read(*one_of(defaults or {}, OWNERS), *one_of(files))
