@@ -24,7 +24,7 @@ from tests.stories.server import eventually, free_port
 from tests.stories.story import Story
 
 CONNECTIONS, BYTES, ISSUES = 32, 24_000, 100
-WARMING, SECONDS, TURNS = 2, 3, 3
+WARMING, SECONDS, TURNS = 2, 2, 3
 # More than any of the servers takes in one turn, so that no command comes twice.
 MOST_A_SECOND = 30_000
 COMMANDS = ("/status", "/approve", "/reject The rounding is still wrong: see the docs.", "/gatecrew cancel")

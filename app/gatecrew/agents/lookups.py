@@ -20,13 +20,15 @@ from gatecrew.pipeline.value import Problem
 
 EXPLORER, EXPLORATION = "researcher", "explore"
 MOST_EXPLORATIONS = 6
-_MOST_DEFINITIONS = 3000
+_MOST_DEFINITIONS, _MOST_USES = 3000, 2 * FOUND_LINES
 _LARGEST_SOURCE = 1_000_000
 
 
-async def _definitions(bench: Bench, name: str, glob: str) -> tuple[list[symbols.Line], bool]:
+async def _definitions(
+    bench: Bench, name: str, glob: str, among: Sequence[str] | None = None
+) -> tuple[list[symbols.Line], bool]:
     """And whether there are more."""
-    found = await bench.lines(symbols.definitions_command(name, glob, _MOST_DEFINITIONS))
+    found = await bench.lines(symbols.definitions_command(name, glob, _MOST_DEFINITIONS, among))
     return await asyncio.to_thread(symbols.definitions, found), len(found) >= _MOST_DEFINITIONS
 
 
@@ -61,14 +63,15 @@ class Symbol(Tool):
         if not (words := re.findall(r"[\w$]+", self.identifier.partition("(")[0])):
             raise ToolFailed(phrase("tools.no_name"))
         name, glob = words[-1][:200], bench.narrowed(self.glob)
-        defined, more = await _definitions(bench, name, glob)
+        found = await bench.lines(symbols.uses_command(name, glob, _MOST_USES))
+        every = len(found) < _MOST_USES
+        defined, more = await _definitions(bench, name, glob, found if every else None)
         places = tuple(f"{line.path}:{line.number}:" for line in defined)
-        found = await bench.lines(symbols.uses_command(name, glob, FOUND_LINES + len(places) + 1))
         used = [line for line in found if not line.startswith(places)]
         return phrase(
             "tools.symbol",
             defined=bench.shown(await _outline(bench, defined), "definitions", more=more, share=0.3),
-            used=bench.shown(searching.under_paths(used), "uses", share=0.6),
+            used=bench.shown(searching.under_paths(used), "uses", more=not every, share=0.6),
         )
 
 

@@ -38,10 +38,13 @@ def under_paths(found: Iterable[str]) -> list[str]:
     return shown
 
 
+def sieve(only: str) -> str:
+    return f"LC_ALL=C grep -aE {shlex.quote(only)}"
+
+
 def _either(ripgrep: list[str], fallback: list[str], lines: int, only: str = "") -> str:
     """ripgrep sorts on one core only. So it first looks on all, and again in order if it finds too much."""
-    sieve = f" | LC_ALL=C grep -aE {shlex.quote(only)}" if only else ""
-    cut = f"{sieve} | head -n {lines}"
+    cut = f"{f' | {sieve(only)}' if only else ''} | head -n {lines}"
     return f"""if command -v rg >/dev/null; then
         found=$({shlex.join(ripgrep)}{cut})
         if [ "$(printf '%s\\n' "$found" | wc -l)" -lt {lines} ]

@@ -5,16 +5,18 @@ and `grep -E`. None holds a word boundary, which makes ripgrep crawl on text tha
 """
 
 import re
+import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from gatecrew.agents.searching import HIT, search_command
+from gatecrew.agents.searching import HIT, search_command, sieve
 
 _SUFFIXES = r"c|cc|cpp|cs|dart|exs?|go|h|hpp|java|[cm]?[jt]sx?|kts?|php|pyi?|rb|rs|scala|sh|svelte|swift|vue"
 _ANY_NAME = r"([^[:space:][:punct:]]|[_$])+"
 _LONGEST = 240
 _MOST_LINES = 16
+_MOST_HANDED_BACK = 60_000  # bytes in one command
 
 _MODIFIERS = (
     r"((export|default|declare|public|private|protected|internal|static|final|abstract|sealed|open|override"
@@ -58,13 +60,15 @@ class Line(NamedTuple):
     text: str
 
 
-def definitions_command(name: str, glob: str, lines: int) -> str:
-    """For the definitions of a name, or else for all that belong in a map."""
+def definitions_command(name: str, glob: str, lines: int, among: Sequence[str] | None = None) -> str:
+    """For the definitions of a name, or else for all that belong in a map. `among` is all the name's uses."""
     source = rf"^[^:]*\.({_SUFFIXES}):[0-9]+:"
     if not name:
         return search_command(f"^({'|'.join(_SHAPES)})".replace("NAME", _ANY_NAME), glob, lines, source)
-    shapes = "|".join((*_SHAPES, *_VALUES)).replace("NAME", _literal(name))
-    return search_command(_literal(name), glob, lines, f"{source}({shapes})")
+    only = f"{source}({'|'.join((*_SHAPES, *_VALUES)).replace('NAME', _literal(name))})"
+    if among is not None and len((known := shlex.join(among)).encode()) < _MOST_HANDED_BACK:
+        return f"printf '%s\\n' {known} | {sieve(only)} | head -n {lines}"
+    return search_command(_literal(name), glob, lines, only)
 
 
 def uses_command(name: str, glob: str, lines: int) -> str:

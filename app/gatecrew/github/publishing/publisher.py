@@ -24,7 +24,8 @@ async def publish(watch: Watch) -> Board:
     writing = asyncio.create_task(_write_all(board))
     try:
         while not (await asyncio.wait([writing], timeout=_WATCH_SECONDS))[0]:
-            if not verdict(await watch.state()).green and board.green:
+            red = board.green and not verdict(await watch.state()).green
+            if red and board.green:
                 raise Interrupted
     finally:
         writing.cancel()
