@@ -5,7 +5,6 @@ Commands are called in this process, so that the time of starting Python hides n
 
 import io
 import os
-import statistics
 from collections.abc import Callable, Iterator
 from contextlib import redirect_stdout
 from functools import partial
@@ -22,12 +21,12 @@ from gatecrew.cli.runs import runs
 from tests.stories.story import Story, answer, finding, writing
 from tests.stories.visitor import Visitor
 
-ROUNDS, FINDINGS, RUNS, REPOSITORIES, TURNS = 1, 5, 500, 10, 3
+ROUNDS, FINDINGS, RUNS, REPOSITORIES, TURNS = 1, 5, 200, 10, 5
 Times = dict[str, float]
 
 
-def _median(act: Callable[[], object]) -> float:
-    return statistics.median(timed(act) for _ in range(TURNS))
+def _best(act: Callable[[], object]) -> float:
+    return min(timed(act) for _ in range(TURNS))
 
 
 def _command(story: Story, act: Callable[[], object], data: Path | None = None) -> None:
@@ -52,7 +51,7 @@ def _about_one(story: Story, what: str) -> Times:
             "`gatecrew log --last 1`": partial(_command, story, partial(log, last=1)),
             "`/status`": partial(story.say, "/status", place=story.repo.pulls[-1]),
         }
-        return {f"{what}: {name}": _median(look) for name, look in looks.items()}
+        return {f"{what}: {name}": _best(look) for name, look in looks.items()}
 
 
 def _rounds(story: Story, size: int) -> Times:
@@ -72,19 +71,22 @@ def _findings(story: Story, size: int) -> Times:
 
 
 def _database(story: Story, folder: Path, size: int) -> Times:
+    """Half of the runs are in the story's own repository. All wait at their release gates."""
     server = story.server
     ((run,),) = server.query("SELECT id FROM runs ORDER BY created_at LIMIT 1")
     server.stop()
     others = [story.github.create_repository(f"many/shop-{at}") for at in range(REPOSITORIES * size)]
     for other in others:
         other.person("maintainer", "write")
-    copy_run(server.data / "gatecrew.db", run, RUNS * size, [(each.id, each.full_name) for each in others])
-    times = {"starting the server": timed(server.start)}
+    places = [(each.id, each.full_name) for each in (*others, *[story.repo] * len(others))]
+    copy_run(server.data / "gatecrew.db", run, RUNS * size, places)
+    times = {"starting the server": timed(server.start), "label to release gate": to_the_gate(story)}
+    quiet(story)
     with Visitor(server, "maintainer") as visitor:
         for path in ("/", "/runs", "/runs?q=shipping", "/figures"):
-            times[f"the page `{path}`"] = _median(partial(visitor.read, path))
+            times[f"the page `{path}`"] = _best(partial(visitor.read, path))
     commands = {"runs": runs, "runs --figures 30": partial(runs, figures=30), "log": log}
-    times |= {f"`gatecrew {name}`": _median(partial(_command, story, act)) for name, act in commands.items()}
+    times |= {f"`gatecrew {name}`": _best(partial(_command, story, act)) for name, act in commands.items()}
     file = folder / "backup"
     times["`gatecrew backup`"] = timed(partial(_command, story, partial(backup, file)))
     times["`gatecrew restore`"] = timed(partial(_command, story, partial(restore, file), folder / "restored"))
