@@ -6,7 +6,6 @@ maven=/usr/share/maven-repo
 gems="/usr/share/rubygems-integration/all/specifications"
 exec sh "$(dirname "$0")/system-packages.sh" go cargo gcc mvn javac ruby bundle rake chromium tmux jq curl gpg \
     podman runc mmdebstrap "systemd=/usr/bin/systemd-analyze" \
-    "postgresql=/usr/lib/postgresql/*/bin/initdb" \
     "junit4=$maven/junit/junit/4.x" \
     "libsurefire-java=$maven/org/apache/maven/plugins/maven-surefire-plugin" \
     "libmaven-compiler-plugin-java=$maven/org/apache/maven/plugins/maven-compiler-plugin" \

@@ -8,11 +8,11 @@ from gatecrew.store.database import Database, servers_location
 
 
 @pytest.fixture
-def new_database(request, tmp_path):
+def new_database(request, kind_of_database, tmp_path):
     names = count()
 
     def opened():
-        shared = request.config.getoption("database") == "postgresql"
+        shared = kind_of_database == "postgresql"
         url = request.getfixturevalue("postgres").new_database() if shared else None
         settings = StorageSettings(data_dir=tmp_path / str(next(names)), database_url=url)
         return stack.enter_context(closing(Database(servers_location(settings))))

@@ -16,6 +16,8 @@ from gatecrew.store.store import Store
 from tests.pipeline.ledger import Ledger
 from tests.pipeline.world import World
 
+pytestmark = pytest.mark.both_databases
+
 SHOP = Repository(id=7, installation=1, full_name="acme/shop", default_branch="main", private=False)
 ENGINEER = Speaker("engineer", "build", "openai:m")
 USED = Usage(input_tokens=100, output_tokens=10, usd=0.5)

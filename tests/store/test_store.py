@@ -20,6 +20,8 @@ from gatecrew.store.ledgers import Ledgers
 from tests.pipeline.ledger import NOON, Ledger
 from tests.pipeline.world import World
 
+pytestmark = pytest.mark.both_databases
+
 REPOSITORY = Repository(id=7, installation=1, full_name="acme/shop", default_branch="main", private=False)
 
 

@@ -43,26 +43,34 @@ def site():
         yield running
 
 
-@pytest.fixture(scope="session")
-def new_database(request):
-    """Gives the settings for an empty database, of the kind that `--database` names."""
-    if request.config.option.database == "sqlite":
+@pytest.fixture
+def new_database(request, kind_of_database):
+    """Gives the settings for an empty database."""
+    if kind_of_database == "sqlite":
         return dict
     postgres = request.getfixturevalue("postgres")
     return lambda: {"database_url": postgres.new_database()}
 
 
 @pytest.fixture(scope="session")
-def shared_server(request, tmp_path_factory, site, new_database):
-    settings = {**new_database(), "workers": request.config.option.workers}
-    with _running(tmp_path_factory.mktemp("server"), site, **settings) as parts:
-        yield parts
+def shared_servers(request, tmp_path_factory, site):
+    """One for each kind of database, started when it is first asked for."""
+    running = {}
+    with ExitStack() as stack:
+
+        def shared(kind, new_database):
+            if kind not in running:
+                settings = {**new_database(), "workers": request.config.option.workers}
+                running[kind] = stack.enter_context(_running(tmp_path_factory.mktemp(kind), site, **settings))
+            return running[kind]
+
+        yield shared
 
 
 @pytest.fixture
-def story(shared_server, site):
+def story(shared_servers, kind_of_database, new_database, site):
     site.empty()
-    with _told(*shared_server) as told:
+    with _told(*shared_servers(kind_of_database, new_database)) as told:
         yield told
 
 

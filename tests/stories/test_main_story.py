@@ -10,6 +10,8 @@ from tests.stories.story import FIX, MISTAKE, VERDICT, answer, finding
 FOLDER = "docs/briefs/001-an-order-of-exactly-50-is-charged"
 LENSES = ("code", "security", "performance", "fidelity")
 
+pytestmark = pytest.mark.both_databases
+
 
 def test_a_labelled_issue_becomes_a_pull_request_that_merges_only_after_approve(story):
     story.crew.rounds = [MISTAKE, FIX]
