@@ -118,7 +118,7 @@ def test_a_kill_just_after_each_kind_of_write_doubles_nothing(own_story):
     story.label()
     killer.revive_until(lambda: story.comments("gate"))
     story.maintainer.comment(story.pull, "/status")
-    killer.revive_until(lambda: story.comments("reply"))
+    killer.revive_until(lambda: len(killer.killed) == len(killer.points))
 
     assert story.say("/approve") == "+1"
     story.until("success")
