@@ -17,7 +17,7 @@ from pydantic import SecretStr
 from rich.console import Console
 
 from gatecrew.agents.loop import ModelPlayer
-from gatecrew.cli import logs
+from gatecrew.cli import own_log
 from gatecrew.cli.dotenv import load_own_dotenv
 from gatecrew.cli.timeline import Timeline
 from gatecrew.pipeline import export, names
@@ -55,7 +55,7 @@ def demo(*, model: str = "") -> None:
     model
         A real model, as provider:name, in place of the scripted one.
     """
-    logs.to_terminal(logging.WARNING)
+    own_log.to_terminal(logging.WARNING)
     console = Console(highlight=False)
     folder = Path(tempfile.mkdtemp(prefix="gatecrew-demo-"))
     with ExitStack() as stack:

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import asdict
 
-from gatecrew.cli import logs
+from gatecrew.cli import own_log
 from gatecrew.cli.dotenv import load_own_dotenv
 from gatecrew.render.defuse import one_line
 from gatecrew.service.checkup import machine
@@ -28,7 +28,7 @@ def doctor(*, live: str | None = None, json: bool = False) -> None:
     json
         Print one JSON object for each finding.
     """
-    logs.to_terminal(logging.ERROR)
+    own_log.to_terminal(logging.ERROR)
     statuses = set()
 
     def report(found: Diagnosis) -> None:

@@ -28,13 +28,13 @@ def mcp(
 
 
 async def _serve(repo: Path, port: int | None, wait: float, no_sandbox: bool) -> None:
-    from gatecrew.cli import logs
+    from gatecrew.cli import own_log
     from gatecrew.cli.workshop import workshop_at
     from gatecrew.mcp import http
     from gatecrew.mcp.server import crew_server
     from gatecrew.settings.storage import StorageSettings
 
-    logs.to_terminal(logging.WARNING)
+    own_log.to_terminal(logging.WARNING)
     async with (
         workshop_at(repo, sandboxed=not no_sandbox) as workshop,
         crew_server(workshop, StorageSettings.load().data_dir / "ide", wait) as server,

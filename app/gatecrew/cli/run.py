@@ -54,14 +54,14 @@ def run(
     """
     from rich.console import Console
 
-    from gatecrew.cli import logs
+    from gatecrew.cli import own_log
     from gatecrew.cli.sitting import Sitting
     from gatecrew.cli.wish import as_labelled, as_typed
     from gatecrew.pipeline.value import Problem
     from gatecrew.runner.handout import handout_of
     from gatecrew.runner.outcome import outcome_of
 
-    logs.to_terminal(logging.WARNING)
+    own_log.to_terminal(logging.WARNING)
     sitting = Sitting(repo, no_sandbox, Console(stderr=json, highlight=False))
     try:
         if answer and not resume:

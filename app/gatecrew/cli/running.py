@@ -11,7 +11,7 @@ from contextlib import asynccontextmanager
 import structlog
 
 from gatecrew.agents.loop import ModelPlayer
-from gatecrew.cli import logs
+from gatecrew.cli import own_log
 from gatecrew.cli.dotenv import load_own_dotenv
 from gatecrew.pipeline.value import Problem
 from gatecrew.service.service import Service, open_service
@@ -30,7 +30,7 @@ log = structlog.get_logger()
 
 async def configure() -> StorageSettings:
     await load_own_dotenv()
-    logs.to_terminal(as_json=TelemetrySettings.load().log_format == "json")
+    own_log.to_terminal(as_json=TelemetrySettings.load().log_format == "json")
     return StorageSettings.load()
 
 

@@ -53,8 +53,12 @@ def _fill(template: str, state: State, **values: object) -> text.Safe:
     return fill(template, state=state, checks=check_lines(state), cost=cost(state.spent), **values)
 
 
-def _url(state: State, site: str, path: str) -> str:
-    return f"{site}/tree/{quote(state.started.branch)}/{quote(path)}" if site and path and state.head else ""
+def _url(state: State, repository_url: str, path: str) -> str:
+    return (
+        f"{repository_url}/tree/{quote(state.started.branch)}/{quote(path)}"
+        if repository_url and path and state.head
+        else ""
+    )
 
 
 def has_status(state: State) -> bool:
@@ -121,9 +125,8 @@ def happenings(state: State) -> list[tuple[int, str]]:
 
 
 def gate(
-    state: State, open_gate: Gate, site: str = "", mention: str = "", approvers: Sequence[str] = ()
+    state: State, open_gate: Gate, repository_url: str = "", mention: str = "", approvers: Sequence[str] = ()
 ) -> text.Safe:
-    """`site` is the repository's web address."""
     headlines = {done.part: done.result.headline for done in state.history}
     latest = {document.part: document for document in state.documents}
     pushed = state.documents[: state.head.documents if state.head else 0]
@@ -134,12 +137,12 @@ def gate(
         gate=open_gate,
         mention=text.Safe("".join(f"@{name} " for name in people)),
         approvers=approvers,
-        on_github=bool(site),
+        on_github=bool(repository_url),
         last=state.history[-1] if state.history else None,
         documents=[
             (
                 export.title(each),
-                _url(state, site, each.path) if each in pushed else "",
+                _url(state, repository_url, each.path) if each in pushed else "",
                 headlines.get(part),
                 _body(state, each),
             )
@@ -198,7 +201,7 @@ def pull_title(state: State) -> str:
     return text.message(state.task.title)[:250]
 
 
-def pull_body(state: State, site: str) -> text.Safe:
+def pull_body(state: State, repository_url: str) -> text.Safe:
     """The latest that an agent wrote to describe it, and below that whatever the host has to add."""
     settled = state.head and not state.unpushed and state.cursor > state.workflow.last_check
     shown = state.documents if settled else state.documents[: state.head.documents if state.head else 0]
@@ -212,7 +215,7 @@ def pull_body(state: State, site: str) -> text.Safe:
         closes=done if state.started.parent else filter(None, [state.started.number]),
         evidence=text.Safe(state.task.body) if OWN_IDEA in state.flags else "",
         descriptions=[_body(state, each) for each in (*by_agents[-1:], *by_host)],
-        folder_url=_url(state, site, export.folder_of(state.started.name, state.started.export))
+        folder_url=_url(state, repository_url, export.folder_of(state.started.name, state.started.export))
         if state.started.export.commit == "all"
         else "",
     )

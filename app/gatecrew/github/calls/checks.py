@@ -9,15 +9,13 @@ from gatecrew.github.models import CheckRun
 from gatecrew.github.session import segment
 from gatecrew.github.transport import Call
 from gatecrew.pipeline.evidence import Mark
+from gatecrew.render.check_views import Button
 from gatecrew.render.text import fit
 
 SUMMARY_BYTES = 65_535
 LOG_BYTES = 256 * 1024
 _ANNOTATIONS_A_CALL = 50
 _GONE = (404, 410)
-
-Button = tuple[str, str, str]
-"""Identifier, label and description, of at most 20, 20 and 40 characters. A run can have three."""
 
 
 class CheckCalls(Scope):
