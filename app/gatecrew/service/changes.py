@@ -12,6 +12,7 @@ from gatecrew.pipeline.steps import next_steps
 from gatecrew.pipeline.value import Problem
 from gatecrew.service import pulls
 from gatecrew.service.desk import Desk
+from gatecrew.store.notes import CAUGHT_UP, CHANGED
 from gatecrew.store.rollouts import chore_of
 from gatecrew.store.runs import Run
 
@@ -36,7 +37,7 @@ async def changed(desk: Desk, news: Changed) -> None:
         runs = [run for run in runs if run.delivers == "checks"]
         unknown = unknown and not export.is_run_branch(news.branch)
     for run in runs:
-        await desk.runs.note_published(run.id, "changed", desk.letter.key)
+        await desk.runs.notes.keep(run.id, CHANGED, desk.letter.key)
     for run in runs:
         await _look(desk, run, news)
     if unknown:
@@ -82,7 +83,7 @@ async def _bystanders(desk: Desk, news: Changed) -> list[Run]:
     )
     governed = [run for run in near if run.live and run.delivers == "checks"]
     for run in governed:
-        await desk.runs.note_published(run.id, "changed", desk.letter.key)
+        await desk.runs.notes.keep(run.id, CHANGED, desk.letter.key)
     return [*onto, *governed]
 
 
@@ -101,7 +102,7 @@ async def _look(desk: Desk, run: Run, news: Changed) -> None:
         if reopened and await desk.may_write(news.sender):
             await watch.reopen(news.sender)
         await watch.catch_up()
-        await desk.runs.note_published(run.id, "caught up", desk.letter.key)
+        await desk.runs.notes.keep(run.id, CAUGHT_UP, desk.letter.key)
     except Problem as problem:
         if not is_passing(problem):
             raise

@@ -42,7 +42,7 @@ async def recheck(office: Office, name: str) -> float | None:
         with suppress(Gone):
             await _stray_comments(office.place, number)
     if about.startswith("run "):
-        await store.runs.forget_published(run, SHOWN)
+        await store.runs.notes.forget(run, SHOWN)
         await store.runs.look_again(run)
     elif not numbers:
         await _repeated_issues(office.place)

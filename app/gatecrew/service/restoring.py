@@ -7,6 +7,7 @@ from gatecrew.pipeline.entries import Cancelled
 from gatecrew.runner.stopping import cancel, hold_up
 from gatecrew.service.rechecking import SHOWN
 from gatecrew.store.database import Database
+from gatecrew.store.notes import CHANGED
 from gatecrew.store.store import Store
 
 _RESTORED = "The server's database was restored from a backup"
@@ -19,10 +20,10 @@ async def make_safe(backup: Database) -> None:
     for run in await store.runs.newest("", live=True):
         state = await store.ledgers.state(run.id)
         # Its gates are numbered by the ledger, so GitHub may hold comments for numbers that come again.
-        await store.runs.note_published(run.id, ERA, era)
-        await store.runs.forget_published(run.id, SHOWN)
+        await store.runs.notes.keep(run.id, ERA, era)
+        await store.runs.notes.forget(run.id, SHOWN)
         # The red verdict belongs on the head that the branch has now, and no delivery will tell of that.
-        await store.runs.note_published(run.id, "changed", era)
+        await store.runs.notes.keep(run.id, CHANGED, era)
         if state.workflow.unattended:
             await cancel(run, store.ledgers, Cancelled(reason=_RESTORED))
         else:

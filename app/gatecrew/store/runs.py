@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, func, or_, select, update
 
 from gatecrew.pipeline.intents import Repository
 from gatecrew.store import tables
 from gatecrew.store.database import Database
+from gatecrew.store.notes import Notes
 
 _runs = tables.runs.c
 Duty = Literal["advance", "publish"]
@@ -52,6 +53,7 @@ class Runs:
     def __init__(self, database: Database, moved: Moved = lambda run, duties: None) -> None:
         self._database = database
         self._moved = moved
+        self.notes = Notes(database)
 
     async def _where(self, *conditions: ColumnElement[bool], most: int | None = None) -> list[Run]:
         """Oldest first. With `most`, only the newest."""
@@ -151,20 +153,4 @@ class Runs:
             .where(stale)
             .values(repository=described, installation=repository.installation)
         )
-        await self._database.write(lambda connection: connection.execute(change))
-
-    async def published(self, run: str) -> dict[str, str]:
-        query = select(tables.published.c.key, tables.published.c.value).where(tables.published.c.run == run)
-        return await self._database.read(lambda connection: dict(connection.execute(query).tuples().all()))
-
-    async def note_published(self, run: str, key: str, value: str) -> None:
-        def change(connection: Connection) -> None:
-            connection.execute(delete(tables.published).filter_by(run=run, key=key))
-            connection.execute(insert(tables.published).values(run=run, key=key, value=value))
-
-        await self._database.write(change)
-
-    async def forget_published(self, run: str, starts: Iterable[str]) -> None:
-        keys = or_(*(tables.published.c.key.startswith(start) for start in starts))
-        change = delete(tables.published).filter_by(run=run).where(keys)
         await self._database.write(lambda connection: connection.execute(change))

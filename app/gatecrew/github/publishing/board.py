@@ -32,7 +32,7 @@ class Board:
     async def note(self, key: str, value: str) -> None:
         if self.noted.get(key) != value:
             self.noted[key] = value
-            await self.watch.runs.note_published(self.run.id, key, value)
+            await self.watch.runs.notes.keep(self.run.id, key, value)
 
     def verdict(self, state: State) -> Verdict:
         decided = verdict(state)

@@ -52,7 +52,7 @@ async def find_gate_comment(watch: Watch) -> bool:
     state = await watch.state()
     gate = state.open_gate
     if gate and not gate.shown_at:
-        where = _gate_comment(watch.run, state, gate, await watch.runs.published(watch.run.id))
+        where = _gate_comment(watch.run, state, gate, await watch.runs.notes.of(watch.run.id))
         comment = await marked.find(watch.place.api, watch.place.login, *where)
         if comment is None:
             return False

@@ -13,6 +13,7 @@ from gatecrew.pipeline.state import State
 from gatecrew.pipeline.verdicts import verdict
 from gatecrew.runner.branch import deliver
 from gatecrew.runner.stopping import hold_up
+from gatecrew.store.notes import CAUGHT_UP, CHANGED
 
 Duty = Callable[[Board, State], Awaitable[None]]
 _WATCH_SECONDS = 0.2
@@ -20,7 +21,7 @@ _WATCH_SECONDS = 0.2
 
 async def publish(watch: Watch) -> Board:
     """A write can wait long for its turn. No green check waits behind it to be taken back."""
-    board = Board(watch, await watch.runs.published(watch.run.id), green=verdict(await watch.state()).green)
+    board = Board(watch, await watch.runs.notes.of(watch.run.id), green=verdict(await watch.state()).green)
     writing = asyncio.create_task(_write_all(board))
     try:
         while not (await asyncio.wait([writing], timeout=_WATCH_SECONDS))[0]:
@@ -74,10 +75,10 @@ async def _essential(duty: Duty, board: Board, state: State) -> None:
 
 
 async def _catch_up(board: Board, state: State) -> None:
-    news = board.noted.get("changed", "")
-    if (state.terms is None and not state.over) or news != board.noted.get("caught up", ""):
+    news = board.noted.get(CHANGED, "")
+    if (state.terms is None and not state.over) or news != board.noted.get(CAUGHT_UP, ""):
         await board.watch.catch_up()
-        await board.note("caught up", news)
+        await board.note(CAUGHT_UP, news)
 
 
 async def _branch(board: Board, state: State) -> None:

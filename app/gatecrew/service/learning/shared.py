@@ -60,10 +60,10 @@ async def _not_yet_in(office: Office, tip: str) -> list[State]:
     store, board = office.store, await office.place.site.mirror.read_many(tip, [BOARD])
     states = []
     for run in await store.runs.merged(office.repository.id, delivers="pull", most=_RECENT_RUNS):
-        if "shared" not in await store.runs.published(run.id):
+        if "shared" not in await store.runs.notes.of(run.id):
             state = await store.ledgers.state(run.id)
             if has(board.get(BOARD, b"").decode(errors="replace"), state):
-                await store.runs.note_published(run.id, "shared", "yes")
+                await store.runs.notes.keep(run.id, "shared", "yes")
             else:
                 states.append(state)
     return states
