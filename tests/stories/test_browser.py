@@ -95,9 +95,9 @@ def test_from_set_up_to_a_pull_request_and_through_the_dashboard(bare, page, tmp
     look(page, tmp_path, "working")
     transcript = page.context.new_page()
     transcript.goto(story.server.url + page.locator("li.working").get_by_role("link").get_attribute("href"))
-    assert transcript.get_by_text("Accepted").count() == 0
+    assert transcript.get_by_text("Accepted", exact=True).count() == 0
     go_on.set()
-    transcript.get_by_text("Accepted").wait_for()
+    transcript.get_by_text("Accepted", exact=True).wait_for()
     transcript.close()
     page.get_by_role("link", name="Answer on GitHub").wait_for()
     assert page.locator("#entry-0 details").get_attribute("open") is not None
