@@ -23,6 +23,7 @@ ASKING = {"Call", "_get", "_write", "_graphql", "_nodes", "pages", "each", "down
 # What no command can try, by its file and words in it. docs/doctor.md gives the same list.
 BEYOND_IT = {
     ("registering.py", "/conversions"): "creating an App needs a browser",
+    ("people.py", ""): "signing in to the dashboard needs a browser",
     ("pulls.py", "'/pulls', fields)"): "only where a plan has no drafts",
 }
 
