@@ -24,7 +24,7 @@ from tests.stories.server import eventually
 from tests.stories.story import Story, answer
 
 PEER, VERSION = "mini-swe-agent", "2.4.6"
-REPEATS = 5
+REPEATS = 3
 
 
 class Step(NamedTuple):
@@ -84,11 +84,7 @@ STEPS = [
     run("python3 reproduce.py"),
     run(f"{project.TEST}.BatchedTests"),
     read("more_itertools/recipes.pyi", 100, 122),
-    edit(
-        "more_itertools/recipes.pyi",
-        ") -> Iterator[tuple[_T]]:",
-        "    *,\n    strict: bool = ...,\n) -> Iterator[tuple[_T]]:",
-    ),
+    edit(SOURCE, "The last batch may be shorter.", "With *strict*, a short last batch is an error."),
     search("batched", "docs"),
     read("docs/versions.rst", 1, 40),
     edit(
@@ -99,11 +95,11 @@ STEPS = [
     Step(call("delete", path="reproduce.py"), "rm reproduce.py"),
     run(project.TEST),
     Step(
-        finish(headline="batched takes strict.", document="With tests, its stub and a line in the history."),
+        finish(headline="batched takes strict.", document="With tests, and a line in the history."),
         "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT",
     ),
 ]
-CHANGED = (SOURCE, TESTS, "more_itertools/recipes.pyi", "docs/versions.rst")
+CHANGED = (SOURCE, TESTS, "docs/versions.rst")
 
 
 class Played(NamedTuple):
