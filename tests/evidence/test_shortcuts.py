@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -9,7 +10,8 @@ from gatecrew.evidence import compiled
 from gatecrew.evidence.baselines import Kept
 from gatecrew.evidence.outcome import Outcome
 from gatecrew.workspace.retention import tidy
-from tests.evidence.shop import CART, FIX, NEW_TEST, SHOP, TESTS, changed, settings
+from gatecrew.workspace.sandbox import no_sandbox
+from tests.evidence.shop import CART, FIX, NEW_TEST, SHOP, TESTS, Repository, changed, settings
 
 SLOW = pytest.mark.slow
 MODULES = {"same.py": "N = 1\n", "edited.py": "N = 1\n"}
@@ -63,6 +65,22 @@ async def test_runs_start_with_what_the_baseline_compiled_and_never_with_what_a_
     assert [name.partition(".")[0] for name in outcome.output.split() if name.endswith(".pyc")] == [
         "test_cart"
     ]
+
+
+async def test_a_test_that_fails_only_in_the_sandbox_is_not_excused_outside_it(repository):
+    outside = (
+        "    def test_outside(self):\n"
+        "        self.assertEqual((cart.shipping(50), cart.__file__.startswith('/box')), (5, False))\n"
+    )
+    files = {"cart.py": CART, "test_cart.py": UNITTEST + outside, **settings("python3 -m unittest", "true")}
+    boxed = (await repository(files)).bench
+    assert len((await boxed.suites[0].baseline(boxed.trusted)).failed) == 1
+    workspace = replace(boxed.workspace, sandbox=no_sandbox(boxed.workspace.sandbox.settings))
+
+    shop = await Repository.of(workspace, files)
+    evidence = await shop.measure({"cart.py": FIX["cart.py"], "test_cart.py": UNITTEST + outside + FREE})
+
+    assert (evidence.verdict, evidence.newly_failing) == ("failed", ("test_cart.Cart.test_outside",))
 
 
 def test_what_a_baseline_compiled_is_cleared_away_with_it(tmp_path):

@@ -148,8 +148,10 @@ class Suite:
         return outcome
 
     def _kept(self, tree: str, only: Sequence[str]) -> Kept:
-        project = repr(replace(self.project, toolchains=()))
-        return Kept.of(self.workspace.folder, tree, only, project, self.env, self.coverage)
+        project, sandbox = repr(replace(self.project, toolchains=())), self.workspace.sandbox
+        # A test that failed only in another sandbox would not be blamed when a change breaks it in this one.
+        place = sandbox.isolated, dict(sandbox.toolchains)
+        return Kept.of(self.workspace.folder, tree, only, project, self.env, self.coverage, place)
 
 
 def fault_of(outcome: Outcome) -> str:
