@@ -70,6 +70,19 @@ def test_a_dotenv_that_the_repository_ships_sets_nothing(checkout):
     assert crew.turns
 
 
+def test_a_dotenv_is_not_read_where_git_will_not_say_whether_it_is_tracked(checkout):
+    (checkout / ".env").write_text("GATECREW_RUN_USD=broken\n")
+    git(checkout, "add", ".env")
+    anothers = environment(checkout) | {"GIT_TEST_ASSUME_DIFFERENT_OWNER": "1", "GIT_CONFIG_NOSYSTEM": "1"}
+    command = [sys.executable, "-m", "gatecrew", "run", "Ship $50 free"]
+
+    ran = subprocess.run(command, cwd=checkout, env=anothers, capture_output=True, text=True)
+
+    assert ran.returncode == 2
+    assert "cannot say whether .env is yours" in ran.stderr
+    assert "safe.directory" in ran.stderr
+
+
 @pytest.mark.slow
 def test_a_branch_that_is_checked_out_is_not_written_to_whatever_git_is_set_to_allow(checkout):
     crew = Crew()
