@@ -156,3 +156,15 @@ def test_the_crew_fills_in_the_blank_forms_and_is_not_sent_them(tmp_path):
     )
     assert "Our rules." in crew.turns[0].prompt
     assert "A blank form" not in crew.turns[0].prompt
+
+
+def test_a_workflows_name_cannot_lead_it_to_overwrite_a_file(tmp_path):
+    checkout = shop(tmp_path / "shop")
+    own = "../../../../notes:\n  about: Builds.\n  all: {use: implement}\n"
+    write(checkout, {"notes.md": "Not yet committed.\n", ".github/gatecrew/workflows/own.yml": own})
+    before = as_it_is(checkout)
+
+    ran = init(checkout, "--only", "prompts")
+
+    assert "own.yml, line 1: write a workflow's name in lower case, with no `/`" in ran.stderr
+    assert as_it_is(checkout) == before

@@ -163,10 +163,13 @@ def _read(path: str, data: bytes) -> Definitions:
     if not isinstance(read, Mapping):
         raise Problem(f"{path}, line 1: write a workflow's name, and its stages below that.")
     for name, stages in read.items():
-        if not (isinstance(name, str) and isinstance(stages, Mapping) and name == name.lower()):
+        # `gatecrew init` names a file after it.
+        plain = isinstance(name, str) and name == name.lower() and "/" not in name
+        if not (plain and isinstance(stages, Mapping)):
             line = getattr(read, "lc").key(name)[0] + 1  # noqa: B009 (a mapping that knows its lines)
             raise Problem(
-                f"{path}, line {line}: write a workflow's name in lower case, and its stages below that."
+                f"{path}, line {line}: write a workflow's name in lower case, with no `/`, "
+                "and its stages below that."
             )
     return read
 
