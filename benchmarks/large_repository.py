@@ -13,10 +13,10 @@ from pathlib import Path
 
 from benchmarks.rows import Row
 from gatecrew.agents.assignment import Assignment
-from gatecrew.agents.bench import FOUND_LINES, Bench, Tool
 from gatecrew.agents.briefing import Briefing
 from gatecrew.agents.catalog import Catalog
 from gatecrew.agents.ceiling import Ceiling
+from gatecrew.agents.kit import FOUND_LINES, Kit, Tool
 from gatecrew.agents.lookups import Map, Symbol
 from gatecrew.agents.tools import Delete, Edit, List, Read, Run, Search, Write
 from gatecrew.pipeline.intents import Task
@@ -76,16 +76,16 @@ def _fill(race: Race) -> None:
 async def _tools(race: Race, tree: WorkTree) -> list[Row]:
     catalog, briefing = Catalog.built_in(), Briefing(Task(title="Look", body=""))
     assignment = Assignment(catalog.role("engineer"), catalog.task("build"), briefing, tree, lambda path: "")
-    bench, turn = Bench(assignment, Ceiling(), command_seconds=60), count()
+    kit, turn = Kit(assignment, Ceiling(), command_seconds=60), count()
 
     def using(*tools: Tool, finding: str = "") -> Callable[[], Awaitable[None]]:
         async def use() -> None:
-            assert finding in "".join([await bench.use(tool) for tool in tools])
+            assert finding in "".join([await kit.use(tool) for tool in tools])
 
         return use
 
     async def keep() -> None:
-        await bench.use(Run(command=f"echo {next(turn)} >> {ONE}"))
+        await kit.use(Run(command=f"echo {next(turn)} >> {ONE}"))
         await tree.snapshot()
 
     head, name = f"| head -n {FOUND_LINES}", "rate_25000_1"

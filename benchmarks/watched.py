@@ -5,15 +5,15 @@ import time
 from pathlib import Path
 
 from gatecrew.cli.main import main
-from gatecrew.workspace.sandbox import Job, Ran, Sandbox
+from gatecrew.workspace.sandbox import Order, Ran, Sandbox
 
 unwatched = Sandbox.run
 
 
-async def run(sandbox: Sandbox, job: Job) -> Ran:
-    ran = await unwatched(sandbox, job)
+async def run(sandbox: Sandbox, order: Order) -> Ran:
+    ran = await unwatched(sandbox, order)
     now = time.monotonic()
-    print(json.dumps([now - ran.seconds, now, job.command]), file=log, flush=True)
+    print(json.dumps([now - ran.seconds, now, order.command]), file=log, flush=True)
     return ran
 
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gatecrew.stages.portions import GOES_ON, pieces
-from gatecrew.stages.reading import Reading, TooLarge, read_change
+from gatecrew.stages.reading import Reading, TooLargeToReview, read_change
 from gatecrew.workspace.git import git
 from tests.settings.files import parse
 from tests.workspace.history import History
@@ -141,7 +141,7 @@ async def test_thousands_of_files_are_read_or_refused_with_the_ways_on(history):
     files = {f"src/{number % 50}/{number}.py": f"x = {number}\n" for number in range(3000)}
 
     reading = await read(history, {}, files)
-    with pytest.raises(TooLarge) as refusal:
+    with pytest.raises(TooLargeToReview) as refusal:
         await read_change(history.mirror, f"{history.latest}^", history.latest, "", parse(None), 5000)
 
     assert sorted(path for part in reading.parts for path in part.paths) == sorted(files)

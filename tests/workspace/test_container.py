@@ -133,7 +133,7 @@ async def test_large_downloads_arrive_whole_beside_one_that_nobody_reads(workspa
 
 SERVER = """import asyncio, pathlib, sys
 from gatecrew.settings.sandbox import SandboxSettings
-from gatecrew.workspace.jobs import probe_in
+from gatecrew.workspace.orders import probe_in
 from gatecrew.workspace.sandbox import open_sandbox
 async def main():
     sandbox = await open_sandbox(SandboxSettings(), serving=True)

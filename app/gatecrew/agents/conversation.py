@@ -14,11 +14,11 @@ from pydantic_ai import ModelResponse, ToolCallPart, ToolDefinition, ToolReturnP
 
 from gatecrew.agents import schemas, toolbox
 from gatecrew.agents.assignment import AgentFailed, Meter
-from gatecrew.agents.bench import Bench
 from gatecrew.agents.briefing import ALLOWANCES, Means, Prompt, compose
 from gatecrew.agents.editing import ToolFailed
 from gatecrew.agents.endpoint import Endpoint, Overflow, Request
 from gatecrew.agents.history import BYTES_PER_TOKEN, Answer, History, Step, reply_size
+from gatecrew.agents.kit import Kit
 from gatecrew.agents.lookups import OpenSkill
 from gatecrew.agents.transcribing import said_in, tool_use
 from gatecrew.agents.wording import phrase, sendable, shorten
@@ -45,12 +45,12 @@ class Unusable(ToolFailed):
 
 
 class Conversation:
-    def __init__(self, bench: Bench, endpoint: Endpoint, meter: Meter, settings: ModelSettings) -> None:
+    def __init__(self, kit: Kit, endpoint: Endpoint, meter: Meter, settings: ModelSettings) -> None:
         """Blocks while it builds the prompt."""
-        self._bench, self._endpoint, self._meter, self._settings = bench, endpoint, meter, settings
-        self._assignment = assignment = bench.assignment
+        self._kit, self._endpoint, self._meter, self._settings = kit, endpoint, meter, settings
+        self._assignment = assignment = kit.assignment
         self.speaker = Speaker(assignment.role.name, assignment.task.name, endpoint.name)
-        self._usable = toolbox.offered(bench)
+        self._usable = toolbox.offered(kit)
         self._offered: dict[str, type[BaseModel]] = {**self._usable, FINISH: assignment.result_type}
         self._tools = [
             ToolDefinition(
@@ -63,7 +63,7 @@ class Conversation:
         ]
         self._means = Means(
             skills=assignment.skills if OpenSkill.name in self._usable else (),
-            servers=bench.servers.granted,
+            servers=kit.servers.granted,
             pictures=endpoint.visible(assignment.briefing.pictures),
         )
         self._room = endpoint.room
@@ -129,7 +129,7 @@ class Conversation:
     async def _request(self) -> ModelResponse:
         history, endpoint = self._history, self._endpoint
         if (before := history.tokens) > self._room:
-            if not await asyncio.to_thread(history.fit, self._room, self._bench.changed):
+            if not await asyncio.to_thread(history.fit, self._room, self._kit.changed):
                 raise self._too_large()
             self._record(Turn("compaction", f"Compacted from {before:,} to {history.tokens:,} tokens."))
         asked = time.monotonic()
@@ -153,7 +153,7 @@ class Conversation:
             raise self._too_large()
         history.calibrate(reply.usage.input_tokens)
         free = (self._room - history.prompt_tokens) * BYTES_PER_TOKEN
-        self._bench.output_limit = int(min(max(free / 3, 600), _LONGEST_OUTPUT))
+        self._kit.output_limit = int(min(max(free / 3, 600), _LONGEST_OUTPUT))
         return reply
 
     async def _answer(self, reply: ModelResponse) -> BaseModel | None:
@@ -193,14 +193,14 @@ class Conversation:
         return None
 
     async def _use(self, call: ToolCallPart) -> str:
-        tool = self._usable.get(call.tool_name) or toolbox.unoffered(self._bench, call.tool_name)
+        tool = self._usable.get(call.tool_name) or toolbox.unoffered(self._kit, call.tool_name)
         if tool is None:
             raise Unusable(phrase("loop.unknown_tool", names=", ".join(self._offered)))
         try:
             arguments = _parse(tool, call)
         except ValidationError as error:
             raise Unusable(phrase("loop.invalid", faults=schemas.faults(error))) from None
-        return await self._bench.use(arguments)
+        return await self._kit.use(arguments)
 
     async def _result(self, call: ToolCallPart, premature: bool) -> BaseModel:
         try:
@@ -217,7 +217,7 @@ class Conversation:
             raise self._failed(
                 f"gave no acceptable result in {TRIES} tries (the last time: {reason})", _STRONGER
             )
-        raise ToolFailed(phrase("loop.refused", why=shorten(why, self._bench.output_limit)))
+        raise ToolFailed(phrase("loop.refused", why=shorten(why, self._kit.output_limit)))
 
     def _count_unusable(self, what: str) -> None:
         self._unusable += 1

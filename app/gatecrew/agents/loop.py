@@ -20,9 +20,9 @@ from gatecrew.pipeline.value import Problem
 from gatecrew.settings.model import ModelSettings, Tier
 
 if TYPE_CHECKING:
-    from gatecrew.agents.bench import Bench
     from gatecrew.agents.conversation import Conversation
     from gatecrew.agents.endpoint import Endpoint
+    from gatecrew.agents.kit import Kit
 
 log = structlog.get_logger()
 
@@ -84,7 +84,7 @@ class ModelPlayer:
         self, assignment: Assignment, meter: Meter, bounds: ModelSettings, sent_out: bool = False
     ) -> BaseModel:
         try:
-            bench, conversation = await asyncio.to_thread(self._begin, assignment, meter, bounds, sent_out)
+            kit, conversation = await asyncio.to_thread(self._begin, assignment, meter, bounds, sent_out)
         except Problem as problem:
             raise AgentFailed(str(problem)) from None
         try:
@@ -95,22 +95,22 @@ class ModelPlayer:
                     record(Turn("notice", str(problem), failed=True))
                     raise
         finally:
-            await bench.servers.close()
+            await kit.servers.close()
 
     def _begin(
         self, assignment: Assignment, meter: Meter, bounds: ModelSettings, sent_out: bool
-    ) -> tuple[Bench, Conversation]:
+    ) -> tuple[Kit, Conversation]:
         endpoint = self._endpoint(assignment.tier or assignment.task.tier or assignment.role.tier)
-        from gatecrew.agents.bench import Bench
         from gatecrew.agents.conversation import Conversation
+        from gatecrew.agents.kit import Kit
 
-        bench = Bench(
+        kit = Kit(
             assignment,
             replace(self._ceiling, servers={}) if sent_out else self._ceiling,
             command_seconds=bounds.agent_command_seconds,
             send_out=None if sent_out else partial(self._explore, meter),
         )
-        return bench, Conversation(bench, endpoint, meter, bounds)
+        return kit, Conversation(kit, endpoint, meter, bounds)
 
     @cached_property
     def _ceiling(self) -> Ceiling:

@@ -4,7 +4,7 @@ Reviewers are offered `skill` and `mcp` even where one of them has nothing to op
 first in a provider's cache key, so theirs must be the same.
 """
 
-from gatecrew.agents.bench import Bench, Tool
+from gatecrew.agents.kit import Kit, Tool
 from gatecrew.agents.lookups import Explore, Map, Mcp, OpenSkill, Symbol
 from gatecrew.agents.permissions import policy
 from gatecrew.agents.servers import refused
@@ -16,16 +16,16 @@ TOOLS: tuple[type[Tool], ...] = (
 )
 
 
-def offered(bench: Bench) -> dict[str, type[Tool]]:
+def offered(kit: Kit) -> dict[str, type[Tool]]:
     """In one order for every role. Of two with one name, the later wins."""
-    granted = (tool for tool in TOOLS if tool is Mcp or not bench.layers.refusing(tool.name))
-    return {tool.name: tool for tool in granted if tool.is_of_use(bench)}
+    granted = (tool for tool in TOOLS if tool is Mcp or not kit.layers.refusing(tool.name))
+    return {tool.name: tool for tool in granted if tool.is_of_use(kit)}
 
 
-def unoffered(bench: Bench, name: str) -> type[Tool] | None:
+def unoffered(kit: Kit, name: str) -> type[Tool] | None:
     """Raises the refusal of a tool that exists and is not granted."""
-    if name == Mcp.name and bench.ceiling.servers:
+    if name == Mcp.name and kit.ceiling.servers:
         return Mcp  # It refuses by server.
-    if name in policy().category_of and (layer := bench.layers.refusing(name)):
-        raise refused(bench.assignment, name, layer)
+    if name in policy().category_of and (layer := kit.layers.refusing(name)):
+        raise refused(kit.assignment, name, layer)
     return None

@@ -18,7 +18,7 @@ from gatecrew.render.markdown import fill
 from gatecrew.render.shared_files import is_blank
 from gatecrew.stages import naming
 from gatecrew.stages.job import Job
-from gatecrew.stages.reading import Reading, TooLarge, read_change
+from gatecrew.stages.reading import Reading, TooLargeToReview, read_change
 
 CONTEXT = ("AGENTS.md", "CLAUDE.md", ".github/copilot-instructions.md", "docs/roadmap.md")
 CONTEXT_FOLDERS = (".github/shared", "docs/icp")
@@ -73,7 +73,7 @@ async def _change(job: Job, tree: str) -> tuple[str, list[str], list[str]]:
     """The first part of the diff, the changed files, and those that this part leaves out."""
     try:
         read = await reading(job, tree)
-    except TooLarge:
+    except TooLargeToReview:
         changed = [change.path for change in await job.mirror.changes(job.state.origin, tree)]
         return "", changed, changed
     changed = [path for part in read.parts for path in part.paths]

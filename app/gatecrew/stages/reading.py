@@ -16,7 +16,7 @@ from gatecrew.workspace.objects import EXECUTABLE, LINK, SUBMODULE
 from gatecrew.workspace.once import Once
 from gatecrew.workspace.patches import Pair, Side, batches, pairs, patches
 
-__all__ = ["MOST_PARTS", "Part", "Reading", "TooLarge", "read_change"]
+__all__ = ["MOST_PARTS", "Part", "Reading", "TooLargeToReview", "read_change"]
 
 LARGEST_FILE = 2_000_000
 CONTEXT = 8
@@ -25,7 +25,7 @@ _LFS_POINTER = re.compile(
 )
 
 
-class TooLarge(Problem):
+class TooLargeToReview(Problem):
     pass
 
 
@@ -48,12 +48,12 @@ async def read_change(
     async def read() -> Reading | str:
         try:
             return await _read(mirror, base, tree, trusted, settings, size)
-        except TooLarge as refusal:
+        except TooLargeToReview as refusal:
             return str(refusal)
 
     answer = await _once((mirror.path, base, tree, trusted, settings.review.skip, settings.paths, size), read)
     if isinstance(answer, str):
-        raise TooLarge(answer)
+        raise TooLargeToReview(answer)
     return answer
 
 
@@ -83,8 +83,8 @@ async def _read(
     return Reading(parts, tuple(sorted(unread)))
 
 
-def _too_large(files: int, length: int, size: int, *, whole: bool) -> TooLarge:
-    return TooLarge(
+def _too_large(files: int, length: int, size: int, *, whole: bool) -> TooLargeToReview:
+    return TooLargeToReview(
         f"This change is too large to review: {files:,} file{'s' * (files != 1)}, with a diff of "
         f"{'' if whole else 'more than '}{length:,} characters. A review reads at most {MOST_PARTS} parts "
         f"of {size:,}. Split the pull request, list generated files under `review.skip` in "

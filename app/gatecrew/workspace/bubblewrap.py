@@ -11,8 +11,8 @@ from pathlib import Path
 
 from gatecrew.settings.sandbox import SandboxSettings
 from gatecrew.workspace.disk import in_thread, renew
-from gatecrew.workspace.jobs import INIT, PROXY_PORT, Door, Job, NoSandbox, Sandbox, made_up_etc, probe_in
 from gatecrew.workspace.limits import ProcessCap, Watch, prlimit
+from gatecrew.workspace.orders import INIT, PROXY_PORT, Door, NoSandbox, Order, Sandbox, made_up_etc, probe_in
 from gatecrew.workspace.process import Launch, Output, Ran, supervise
 from gatecrew.workspace.system import System, survey
 
@@ -56,23 +56,23 @@ class Bubblewrap(Sandbox):
                 os.close(opened)
             yield Door(listener, folder / "proxy")
 
-    async def _run(self, job: Job, env: Mapping[str, str], output: Output) -> Ran:
+    async def _run(self, order: Order, env: Mapping[str, str], output: Output) -> Ran:
         with ExitStack() as cleanup:
-            launch = await in_thread(self._launch, job, env, cleanup)
+            launch = await in_thread(self._launch, order, env, cleanup)
             if cap := self.capped and ProcessCap.make(self.settings.sandbox_processes):
                 cleanup.callback(cap.close)
                 launch = replace(launch, argv=cap.entered(launch.argv))
             return await supervise(
-                launch, Watch(self.settings, job.changeable, cap or None), output, job.timeout
+                launch, Watch(self.settings, order.changeable, cap or None), output, order.timeout
             )
 
-    def _launch(self, job: Job, env: Mapping[str, str], cleanup: ExitStack) -> Launch:
+    def _launch(self, order: Order, env: Mapping[str, str], cleanup: ExitStack) -> Launch:
         if any(path.is_relative_to("/tmp") for path in self._system.shown):
-            renew(job.tmp)  # or bubblewrap would make mount points through an earlier command's links
+            renew(order.tmp)  # or bubblewrap would make mount points through an earlier command's links
         argv = [self._program, *_ISOLATION.split(), *_DEVICES.split()]
-        for folder in job.changeable:
+        for folder in order.changeable:
             argv += ["--bind", str(folder), self.inside(folder)]
-        for folder in job.readable:
+        for folder in order.readable:
             argv += ["--ro-bind", str(folder), self.inside(folder)]
         argv += self._system_mounts()
         texts = {str(at): "<settings/>" * (at.suffix == ".xml") for at in self._system.hidden if at.is_file()}
@@ -81,12 +81,12 @@ class Bubblewrap(Sandbox):
             argv += ["--ro-bind-data", str(descriptor), path]
         for name, value in env.items():
             argv += ["--setenv", name, value]
-        argv += [*_SEALED.split(), "--chdir", self.inside(job.tree)]
+        argv += [*_SEALED.split(), "--chdir", self.inside(order.tree)]
         program, *limits = prlimit(self.settings, own_users=True)
-        # By its full path, since the job may set PATH.
+        # By its full path, since the order may set PATH.
         argv += [self.located(program) or program, *limits, "/bin/sh", "-c"]
-        argv += [(_BRIDGE if job.proxy else "") + INIT, f"./{job.cwd}", job.command]
-        argv += [f"{self.inside(job.proxy.parent)}/{job.proxy.name}"] if job.proxy else []
+        argv += [(_BRIDGE if order.proxy else "") + INIT, f"./{order.cwd}", order.command]
+        argv += [f"{self.inside(order.proxy.parent)}/{order.proxy.name}"] if order.proxy else []
         return Launch(argv, {}, Path("/"), list(descriptors.values()), namespaced=True)
 
     def located(self, name: str) -> str | None:

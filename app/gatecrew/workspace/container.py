@@ -16,10 +16,10 @@ from gatecrew.settings.sandbox import SandboxSettings
 from gatecrew.workspace import keeper
 from gatecrew.workspace.disk import finish, in_thread, renew
 from gatecrew.workspace.engine import IMAGE, Engine, Mount, clients_environment
-from gatecrew.workspace.jobs import INIT, PROXY_PORT, Door, Job, NoSandbox, Sandbox, made_up_etc, probe_in
-from gatecrew.workspace.keeper.line import ENDED, JOB, OPEN, OUTPUT, STARTED, USAGE, Garbled, Line
+from gatecrew.workspace.keeper.line import ENDED, OPEN, ORDER, OUTPUT, STARTED, USAGE, Garbled, Line
 from gatecrew.workspace.keeper.usage import Usage
 from gatecrew.workspace.limits import Watch, kernel_limits
+from gatecrew.workspace.orders import INIT, PROXY_PORT, Door, NoSandbox, Order, Sandbox, made_up_etc, probe_in
 from gatecrew.workspace.process import Output, Ran, concluded, watched
 
 _FITTINGS = "/box/fittings"
@@ -105,9 +105,9 @@ class Container(Sandbox):
             listener.bind(path := f"{private}/proxy")
             yield Door(listener, Path(path))
 
-    async def _run(self, job: Job, env: Mapping[str, str], output: Output) -> Ran:
-        name, mounts = f"gatecrew-{uuid.uuid4().hex}", await in_thread(self._mounts, job)
-        watch, pipe = Watch(self.settings, job.changeable, None), asyncio.subprocess.PIPE
+    async def _run(self, order: Order, env: Mapping[str, str], output: Output) -> Ran:
+        name, mounts = f"gatecrew-{uuid.uuid4().hex}", await in_thread(self._mounts, order)
+        watch, pipe = Watch(self.settings, order.changeable, None), asyncio.subprocess.PIPE
         client = await asyncio.create_subprocess_exec(
             *self._engine.run(name, self.settings, mounts, _FITTINGS),
             env=clients_environment(),
@@ -117,13 +117,13 @@ class Container(Sandbox):
             stderr=pipe,
             start_new_session=True,
         )
-        session = _Session(client, output, job.proxy)
+        session = _Session(client, output, order.proxy)
         try:
             async with asyncio.timeout(_START_SECONDS):
-                await session.line.send(JOB, self._order(job, env))
+                await session.line.send(ORDER, self._wire_form(order, env))
                 await session.started.wait()
             began = time.monotonic()
-            stopped = await watched(session.ended, output, job.timeout, lambda: watch.judged(session.usage))
+            stopped = await watched(session.ended, output, order.timeout, lambda: watch.judged(session.usage))
             status, seconds = -9 if stopped else session.ended.result(), time.monotonic() - began
         except TimeoutError:
             status = None
@@ -146,30 +146,33 @@ class Container(Sandbox):
                 client.kill()
             await self._engine.remove(name)
 
-    def _mounts(self, job: Job) -> list[Mount]:
-        """The keeper's files lie beside the job's, where the engine can reach them."""
-        fittings, etc = job.tmp.with_name("fittings"), {**made_up_etc(*self._engine.user), "resolv.conf": ""}
+    def _mounts(self, order: Order) -> list[Mount]:
+        """The keeper's files lie beside the order's, where the engine can reach them."""
+        fittings, etc = (
+            order.tmp.with_name("fittings"),
+            {**made_up_etc(*self._engine.user), "resolv.conf": ""},
+        )
         renew(fittings)
         shutil.copytree(keeper.__path__[0], fittings / "keeper", ignore=shutil.ignore_patterns("__pycache__"))
         for name, text in etc.items():
             (fittings / name).write_text(text)
         return [
-            *(Mount(folder, self.inside(folder), writable=True) for folder in job.changeable),
-            *(Mount(folder, self.inside(folder)) for folder in (*job.readable, fittings)),
+            *(Mount(folder, self.inside(folder), writable=True) for folder in order.changeable),
+            *(Mount(folder, self.inside(folder)) for folder in (*order.readable, fittings)),
             *(Mount(fittings / name, f"/etc/{name}") for name in etc),
         ]
 
-    def _order(self, job: Job, env: Mapping[str, str]) -> bytes:
-        order = {
-            "argv": ["/bin/sh", "-c", INIT, f"./{job.cwd}", job.command],
+    def _wire_form(self, order: Order, env: Mapping[str, str]) -> bytes:
+        fields = {
+            "argv": ["/bin/sh", "-c", INIT, f"./{order.cwd}", order.command],
             "env": dict(env),
-            "tree": self.inside(job.tree),
-            "port": PROXY_PORT if job.proxy else 0,
+            "tree": self.inside(order.tree),
+            "port": PROXY_PORT if order.proxy else 0,
             "limits": kernel_limits(self.settings, own_users=self._engine.own_users),
             "memory": self.settings.sandbox_memory,
-            "deadline": job.timeout + 60,
+            "deadline": order.timeout + 60,
         }
-        return json.dumps(order).encode()
+        return json.dumps(fields).encode()
 
 
 async def open_container(settings: SandboxSettings, data: Path, *, serving: bool) -> Container:

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Self
 
 from gatecrew.settings.sandbox import SandboxSettings
-from gatecrew.workspace.jobs import NoSandbox
 from gatecrew.workspace.limits import kernel_limits
+from gatecrew.workspace.orders import NoSandbox
 
 IMAGE = "gatecrew-sandbox"
 # What its client needs to find the engine. No key goes to it, whatever it is set up to pass on.

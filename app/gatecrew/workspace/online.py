@@ -10,7 +10,7 @@ from gatecrew.workspace.authority import JAVA_PASSWORD, Authority, system_bundle
 from gatecrew.workspace.disk import in_thread, renew
 from gatecrew.workspace.proxy import Proxy
 from gatecrew.workspace.reach import Reach
-from gatecrew.workspace.sandbox import Job, Ran, Sandbox
+from gatecrew.workspace.sandbox import Order, Ran, Sandbox
 
 _PROXY = """HTTP_PROXY HTTPS_PROXY http_proxy https_proxy npm_config_proxy npm_config_https_proxy
     YARN_HTTP_PROXY YARN_HTTPS_PROXY CARGO_HTTP_PROXY"""
@@ -31,7 +31,7 @@ _MAVEN_SETTINGS = ".m2/settings.xml"  # Maven takes its proxy from nowhere else
 
 
 async def run_online(
-    sandbox: Sandbox, job: Job, reach: Reach, door: Path, cache: Path
+    sandbox: Sandbox, order: Order, reach: Reach, door: Path, cache: Path
 ) -> tuple[Ran, set[str]]:
     """Gives the result and the hosts reached. `door` is a spare folder for the socket and certificates."""
     proxy, trust_store = await in_thread(_prepare, reach, door)
@@ -46,15 +46,15 @@ async def run_online(
             **dict.fromkeys(_PROXY.split(), f"http://127.0.0.1:{port}"),
             **dict.fromkeys(_BUNDLE.split(), f"{sandbox.inside(door)}/ca.pem"),
             **{name: f"{sandbox.inside(cache)}/{folder}" for name, folder in _CACHES.items()},
-            **job.env,
-            "JAVA_TOOL_OPTIONS": " ".join([*java, job.env.get("JAVA_TOOL_OPTIONS", "")]),
+            **order.env,
+            "JAVA_TOOL_OPTIONS": " ".join([*java, order.env.get("JAVA_TOOL_OPTIONS", "")]),
         }
-        job = replace(job, env=env, writable=(cache,), readable=(*job.readable, door), proxy=way.path)
-        paths.write(job.home, _MAVEN_SETTINGS, _maven_settings(port))
+        order = replace(order, env=env, writable=(cache,), readable=(*order.readable, door), proxy=way.path)
+        paths.write(order.home, _MAVEN_SETTINGS, _maven_settings(port))
         async with proxy.serving(way.listener):
-            ran = await sandbox.run(job)
+            ran = await sandbox.run(order)
     with suppress(OSError, paths.PathRefused):
-        paths.delete(job.home, _MAVEN_SETTINGS)
+        paths.delete(order.home, _MAVEN_SETTINGS)
     return replace(ran, output="\n".join([ran.output, *proxy.notes])), proxy.reached
 
 

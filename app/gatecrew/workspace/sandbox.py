@@ -12,11 +12,11 @@ from gatecrew.settings.sandbox import SandboxSettings
 from gatecrew.settings.storage import StorageSettings
 from gatecrew.workspace.bubblewrap import open_bubblewrap
 from gatecrew.workspace.container import open_container
-from gatecrew.workspace.jobs import INIT, Door, Job, NoSandbox, Sandbox
 from gatecrew.workspace.limits import Watch, prlimit
+from gatecrew.workspace.orders import INIT, Door, NoSandbox, Order, Sandbox
 from gatecrew.workspace.process import Launch, Output, Ran, supervise
 
-__all__ = ["Job", "NoSandbox", "Ran", "Sandbox", "no_sandbox", "open_sandbox"]
+__all__ = ["NoSandbox", "Order", "Ran", "Sandbox", "no_sandbox", "open_sandbox"]
 
 
 class _Open(Sandbox):
@@ -38,10 +38,10 @@ class _Open(Sandbox):
             listener.bind(("127.0.0.1", 0))
             yield Door(listener, None, listener.getsockname()[1])
 
-    async def _run(self, job: Job, env: Mapping[str, str], output: Output) -> Ran:
+    async def _run(self, order: Order, env: Mapping[str, str], output: Output) -> Ran:
         limits = prlimit(self.settings, own_users=False) if shutil.which("prlimit") else []
-        launch = Launch([*limits, "/bin/sh", "-c", INIT, f"./{job.cwd}", job.command], env, job.tree)
-        return await supervise(launch, Watch(self.settings, job.changeable, None), output, job.timeout)
+        launch = Launch([*limits, "/bin/sh", "-c", INIT, f"./{order.cwd}", order.command], env, order.tree)
+        return await supervise(launch, Watch(self.settings, order.changeable, None), output, order.timeout)
 
 
 def no_sandbox(settings: SandboxSettings) -> Sandbox:

@@ -122,9 +122,9 @@ class Setter:
 
         slot, sandbox = self.slot, self.slot.sandbox
         await slot.arrange(tree, None, head=tree)
-        job = await slot.job(self.recipe.command, self.recipe.timeout, self.recipe.env)
+        order = await slot.order(self.recipe.command, self.recipe.timeout, self.recipe.env)
         reach = Reach(sandbox.settings, sandbox.serving, self.repository, hosts)
-        return await run_online(sandbox, job, reach, slot.folder / "door", cache)
+        return await run_online(sandbox, order, reach, slot.folder / "door", cache)
 
     async def _left(self, ran: Ran, source: Path) -> Layer:
         return await left_by_set_up(self.slot.mirror, self.slot.box, self.slot.plan, ran.output, source)

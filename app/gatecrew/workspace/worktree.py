@@ -28,8 +28,8 @@ class WorkTree:
     ) -> Ran:
         """Runs `sh -c` with no network. Nothing that it started outlives it, and cancelling kills it."""
         async with self.turn:
-            job = await self._slot.job(command, timeout, env)
-            return await self._slot.sandbox.run(replace(job, writable=(self.scratch,), cwd=cwd, keep=keep))
+            order = await self._slot.order(command, timeout, env)
+            return await self._slot.sandbox.run(replace(order, writable=(self.scratch,), cwd=cwd, keep=keep))
 
     async def look(self, command: str, *, timeout: float, keep: int) -> Ran:
         """Like `run`, for a command that the host wrote and that changes nothing."""

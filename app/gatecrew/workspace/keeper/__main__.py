@@ -12,7 +12,7 @@ from contextlib import suppress
 from itertools import count
 from typing import IO, Any
 
-from .line import CHUNK, ENDED, JOB, MOST_CHANNELS, OPEN, OUTPUT, STARTED, USAGE, Line
+from .line import CHUNK, ENDED, MOST_CHANNELS, OPEN, ORDER, OUTPUT, STARTED, USAGE, Line
 from .usage import usage
 
 _PR_SET_DUMPABLE = 4
@@ -43,7 +43,7 @@ async def _bridge(line: Line, port: int) -> asyncio.Server:
     return await asyncio.start_server(accept, "127.0.0.1", port, backlog=MOST_CHANNELS)
 
 
-def _start(job: dict[str, Any], output: int) -> int:
+def _start(order: dict[str, Any], output: int) -> int:
     if pid := os.fork():
         return pid
     try:
@@ -52,11 +52,11 @@ def _start(job: dict[str, Any], output: int) -> int:
             os.dup2(source, target)
         for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and so would the command
             signal.signal(number, signal.SIG_DFL)
-        for name, wanted in job["limits"].items():
+        for name, wanted in order["limits"].items():
             ceiling = resource.getrlimit(kind := getattr(resource, f"RLIMIT_{name.upper()}"))[1]
             resource.setrlimit(kind, (most := wanted if ceiling < 0 else min(wanted, ceiling), most))
-        os.chdir(job["tree"])
-        os.execve(job["argv"][0], job["argv"], job["env"])
+        os.chdir(order["tree"])
+        os.execve(order["argv"][0], order["argv"], order["env"])
     except (OSError, ValueError) as error:
         os.write(output, f"The command could not be started: {error}\n".encode())
     finally:
@@ -87,18 +87,18 @@ async def _report(line: Line, memory_limit: int, ended: asyncio.Future[int]) -> 
         await line.send(USAGE, json.dumps(usage(memory_limit)).encode())
 
 
-async def _run(line: Line, job: dict[str, Any]) -> None:
+async def _run(line: Line, order: dict[str, Any]) -> None:
     # Only for a host that stalls, or an engine that does not pass on its death.
-    asyncio.get_running_loop().call_later(job["deadline"], os._exit, 1)
-    if job["port"]:
-        await _bridge(line, job["port"])
+    asyncio.get_running_loop().call_later(order["deadline"], os._exit, 1)
+    if order["port"]:
+        await _bridge(line, order["port"])
     reading, writing = os.pipe()
-    command = _start(job, writing)
+    command = _start(order, writing)
     os.close(writing)
     await line.send(STARTED)
     async with asyncio.TaskGroup() as group:
         group.create_task(_pour(line, await _reading(os.fdopen(reading, "rb"))))
-        await _report(line, job["memory"], ended := group.create_task(_status_of(command)))
+        await _report(line, order["memory"], ended := group.create_task(_status_of(command)))
         with suppress(ProcessLookupError):
             os.kill(-1, signal.SIGKILL)
     await line.send(ENDED, str(ended.result()).encode())
@@ -108,7 +108,7 @@ async def _keep() -> None:
     line = Line(await _reading(sys.stdin), await _writing(sys.stdout))
     async with asyncio.TaskGroup() as group:
         async for kind, _, data in line.messages():
-            if kind == JOB:
+            if kind == ORDER:
                 group.create_task(_run(line, json.loads(data)))
         os._exit(0)
 

@@ -11,7 +11,7 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-JOB, STARTED, OUTPUT, USAGE, ENDED, OPEN, _DATA, _TAKEN, _DEAF = range(9)
+ORDER, STARTED, OUTPUT, USAGE, ENDED, OPEN, _DATA, _TAKEN, _DEAF = range(9)
 CHUNK = 2**16
 MOST_CHANNELS = 256
 _HEAD = struct.Struct("!BII")  # kind, channel, length

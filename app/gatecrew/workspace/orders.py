@@ -23,7 +23,7 @@ class NoSandbox(Problem):
 
 
 @dataclass(frozen=True)
-class Job:
+class Order:
     command: str
     tree: Path
     home: Path
@@ -57,7 +57,7 @@ class Sandbox(ABC):
         self.settings, self.serving = settings, serving
 
     def inside(self, folder: Path) -> str:
-        """The path under which a command finds one of its job's folders."""
+        """The path under which a command finds one of its order's folders."""
         return "/tmp" if folder.name == "tmp" else f"/box/{folder.name}"
 
     @property
@@ -67,24 +67,24 @@ class Sandbox(ABC):
 
     @abstractmethod
     def door(self, folder: Path) -> AbstractContextManager[Door]:
-        """`folder` is one that the job can read."""
+        """`folder` is one that the order can read."""
 
     @abstractmethod
-    async def _run(self, job: Job, env: Mapping[str, str], output: Output) -> Ran:
+    async def _run(self, order: Order, env: Mapping[str, str], output: Output) -> Ran:
         """However it ends, nothing that the command started is left."""
 
-    async def run(self, job: Job) -> Ran:
-        if "\0" in job.command or len(job.command.encode(errors="replace")) > _LONGEST_COMMAND:
+    async def run(self, order: Order) -> Ran:
+        if "\0" in order.command or len(order.command.encode(errors="replace")) > _LONGEST_COMMAND:
             advice = f"A command holds at most {_LONGEST_COMMAND:,} bytes and no NUL. Put it in a file."
             return Ran(126, advice, 0)
-        home, tmp = self.inside(job.home), self.inside(job.tmp)
+        home, tmp = self.inside(order.home), self.inside(order.tmp)
         env = {"HOME": home, "TMPDIR": tmp, "USER": "crew", "LANG": "C.UTF-8", "TERM": "dumb", "CI": "true"}
-        output = Output(job.keep, self.settings.sandbox_output)
-        return await self._run(job, {**env, **self.toolchains, **job.env}, output)
+        output = Output(order.keep, self.settings.sandbox_output)
+        return await self._run(order, {**env, **self.toolchains, **order.env}, output)
 
 
-def probe_in(folder: Path, command: str) -> Job:
-    probe = Job(command, folder / "tree", folder / "home", folder / "tmp", timeout=60)
+def probe_in(folder: Path, command: str) -> Order:
+    probe = Order(command, folder / "tree", folder / "home", folder / "tmp", timeout=60)
     renew(*probe.changeable)
     return probe
 

@@ -31,7 +31,7 @@ SendOut = Callable[[Assignment], Awaitable[str]]
 """Has an explorer play its assignment, and gives its answer."""
 
 
-class Bench:
+class Kit:
     def __init__(
         self,
         assignment: Assignment,
@@ -123,9 +123,9 @@ class Tool(Value):
     name: ClassVar[str]
 
     @classmethod
-    def is_of_use(cls, bench: Bench) -> bool:
+    def is_of_use(cls, kit: Kit) -> bool:
         """Whether there is anything for it to work on. One that is not granted is never offered."""
         return True
 
-    async def use(self, bench: Bench) -> str:
+    async def use(self, kit: Kit) -> str:
         raise NotImplementedError
