@@ -20,10 +20,10 @@ from gatecrew.evidence import mutants
 from gatecrew.evidence.bench import Bench
 from gatecrew.evidence.engine import measure
 from gatecrew.evidence.green import faults
-from gatecrew.evidence.local import Checkout
 from gatecrew.evidence.syntax import Written
 from gatecrew.pipeline.evidence import Evidence
 from gatecrew.settings.sandbox import SandboxSettings
+from gatecrew.workspace.checkout import Checkout
 from gatecrew.workspace.sandbox import open_sandbox
 from gatecrew.workspace.workspace import Workspace
 

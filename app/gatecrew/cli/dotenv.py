@@ -5,10 +5,10 @@ from pathlib import Path
 
 from dotenv import load_dotenv
 
-from gatecrew.evidence.local import Checkout
 from gatecrew.pipeline.value import Problem
 from gatecrew.settings import stored
 from gatecrew.settings.storage import StorageSettings
+from gatecrew.workspace.checkout import Checkout
 from gatecrew.workspace.disk import in_thread
 
 

@@ -29,9 +29,9 @@ def init(
     no_sandbox
         Have the IDE start `gatecrew mcp --no-sandbox`, as it must on macOS.
     """
-    from gatecrew.evidence.local import Checkout
     from gatecrew.render.shared_files import FOLDER, blanks
     from gatecrew.scaffold.agent_files import agent_files
+    from gatecrew.workspace.checkout import Checkout
 
     parts, checkout = only or get_args(Part), asyncio.run(Checkout.at(repo))
     listed = asyncio.run(checkout.git("ls-files", "-z", "--cached", "--others", "--exclude-standard"))

@@ -3,9 +3,9 @@
 import hashlib
 import os
 
-from gatecrew.evidence.local import Checkout
 from gatecrew.settings.sandbox import SandboxSettings
 from gatecrew.settings.storage import StorageSettings
+from gatecrew.workspace.checkout import Checkout
 from gatecrew.workspace.sandbox import no_sandbox, open_sandbox
 from gatecrew.workspace.workspace import Workspace
 

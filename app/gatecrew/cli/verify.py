@@ -65,7 +65,7 @@ async def _measure(repo: Path, base: str, head: str | None, quick: bool, unboxed
     from gatecrew.cli.local import workspace_of
     from gatecrew.evidence.bench import Bench
     from gatecrew.evidence.engine import measure
-    from gatecrew.evidence.local import Checkout
+    from gatecrew.workspace.checkout import Checkout
 
     checkout = await Checkout.at(repo)
     workspace = await workspace_of(checkout, sandboxed=not unboxed)

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from gatecrew.cli.dotenv import load_own_dotenv
 from gatecrew.cli.local import id_of, workspace_of
-from gatecrew.evidence.local import Checkout
 from gatecrew.runner.workshop import Workshop
 from gatecrew.settings.budget import BudgetSettings
 from gatecrew.settings.server import ServerSettings
 from gatecrew.settings.storage import StorageSettings
 from gatecrew.store.database import Database
 from gatecrew.store.store import Store
+from gatecrew.workspace.checkout import Checkout
 
 
 @asynccontextmanager

@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from gatecrew.evidence.local import Checkout
 from gatecrew.pipeline import export
 from gatecrew.pipeline.entries import Started
 from gatecrew.pipeline.intents import Repository, Task
@@ -19,6 +18,7 @@ from gatecrew.settings.budget import BudgetSettings
 from gatecrew.stages.library import Library
 from gatecrew.store.runs import Run
 from gatecrew.store.store import Store
+from gatecrew.workspace.checkout import Checkout
 from gatecrew.workspace.disk import locked, try_lock
 from gatecrew.workspace.mirror import Author, Remote
 from gatecrew.workspace.workspace import Workspace
