@@ -8,9 +8,10 @@ from datetime import UTC, datetime
 from gatecrew.evidence import complexity, paths, scans
 from gatecrew.evidence.bench import Bench
 from gatecrew.evidence.change import Change
-from gatecrew.evidence.parts import counted, detail, named, not_run
+from gatecrew.evidence.parts import detail, named, not_run
 from gatecrew.evidence.suite import SetUpFailed, Suite
 from gatecrew.pipeline.evidence import Evidence, Mark, Printout, Scan
+from gatecrew.render.words import counted
 from gatecrew.settings.repository import Measure
 from gatecrew.workspace.sandbox import Ran
 

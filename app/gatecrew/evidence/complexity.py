@@ -10,8 +10,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
+from gatecrew.evidence.mutants.parsing import LARGEST_SOURCE
+
 THRESHOLD = 15
-LARGEST_SOURCE = 500_000  # bytes; what is larger was not written by hand
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,11 @@ from gatecrew.evidence.change import Split
 from gatecrew.evidence.green import Green
 from gatecrew.evidence.moves import definition
 from gatecrew.evidence.outcome import WHOLE_COMMAND, Outcome, Result, how_stopped
-from gatecrew.evidence.parts import counted, detail
+from gatecrew.evidence.parts import detail
 from gatecrew.evidence.projects import Project
 from gatecrew.evidence.red import Red
 from gatecrew.pipeline.evidence import Evidence, Mark, Printout
+from gatecrew.render.words import counted
 
 _ONLY_STATUS = (
     "The test command gives only an exit status, so gatecrew cannot tell which tests ran, or whether any "

@@ -96,7 +96,3 @@ def storable(evidence: Evidence, values: Sequence[str] = ()) -> Evidence:
         return cut(text, _LONGEST_TEXT.get(key, _LONGEST_OTHER_TEXT))
 
     return Evidence.model_validate(cleaned(fields, ""))
-
-
-def counted(number: int, thing: str) -> str:
-    return f"{number} {thing}{'' if number == 1 else 's'}"

@@ -20,12 +20,11 @@ from gatecrew.store.runs import Run
 from gatecrew.store.store import Store
 from gatecrew.workspace.checkout import Checkout
 from gatecrew.workspace.disk import locked, try_lock
-from gatecrew.workspace.mirror import Author, Remote
+from gatecrew.workspace.mirror import LOCAL_AUTHOR, Remote
 from gatecrew.workspace.workspace import Workspace
 
 LONGEST_TEXT = 100_000
 _RECENT = 20
-_AUTHOR = Author("gatecrew", "gatecrew@localhost")
 
 
 def person() -> str:
@@ -81,7 +80,7 @@ class Workshop:
         async def remote() -> Remote:
             return Remote(str(self.checkout.top))
 
-        return Site(self.workspace, remote, branch, public=public, author=_AUTHOR, has_ci=False)
+        return Site(self.workspace, remote, branch, public=public, author=LOCAL_AUTHOR, has_ci=False)
 
     async def start(self, wish: Wish) -> Run:
         site, task = await self.site(), wish.task

@@ -9,11 +9,10 @@ from pathlib import Path
 
 from gatecrew.workspace.disk import in_thread, renew
 from gatecrew.workspace.git import NO_ATTRIBUTES, git
-from gatecrew.workspace.mirror import Author, Mirror
+from gatecrew.workspace.mirror import LOCAL_AUTHOR, Mirror
 
-_AUTHOR = Author("gatecrew", "gatecrew@localhost")
 _WHEN = datetime(2020, 1, 1, tzinfo=UTC)
-_CONFIG = f"[user]\nname = {_AUTHOR.name}\nemail = {_AUTHOR.email}\n[gc]\nauto = 0\n"
+_CONFIG = f"[user]\nname = {LOCAL_AUTHOR.name}\nemail = {LOCAL_AUTHOR.email}\n[gc]\nauto = 0\n"
 _EXCLUDE = "__pycache__/\n.venv/\nnode_modules\n*.egg-info/\n.coverage\n"
 _STALE_PAST = 5 * 2**20
 
@@ -29,7 +28,7 @@ async def plant(mirror: Mirror, tree: str, root: Path, shared: Path, shared_insi
         marker.write_text(anchor)
     anchor = marker.read_text()
 
-    commit = await mirror.commit(tree, [], "The files as this stage found them", _AUTHOR, _WHEN)
+    commit = await mirror.commit(tree, [], "The files as this stage found them", LOCAL_AUTHOR, _WHEN)
     files = {
         "HEAD": "ref: refs/heads/main\n",
         "refs/heads/main": f"{commit}\n",

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from gatecrew.workspace.disk import in_thread
 from gatecrew.workspace.git import NO_ATTRIBUTES, GitError, git
-from gatecrew.workspace.mirror import Author, Mirror
+from gatecrew.workspace.mirror import LOCAL_AUTHOR, Mirror
 from gatecrew.workspace.objects import OBJECT_ID
 
 # The labels in conflict markers. Each is followed by the start of the id of the commit that was merged in.
@@ -18,7 +18,6 @@ _MARKER = re.compile(rf"^[<|>]{{7,}} {_LABEL}".encode(), re.MULTILINE)
 _DIVIDER = re.compile(rb"^={7}\r?$", re.MULTILINE)
 _SET_ASIDE = re.compile(rf"~{_LABEL}(?:_\d+)?$")
 _CONFIG = "[core]\nbare = true\nabbrev = 40\n[merge]\nconflictStyle = zdiff3\n"
-_NOBODY = Author("gatecrew", "gatecrew@localhost")
 _EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
 _LARGEST_MERGED = 2**30  # git takes a larger file for binary
 
@@ -34,11 +33,11 @@ class Merge:
 async def merged(mirror: Mirror, tree: str, base: str, onto: str) -> Merge:
     """`tree`, which grew from the commit `base`, with all that changed from `base` to `onto`."""
     # Git 2.39 cannot be told the merge base, so it is given a history in which there is only one.
-    root = await mirror.commit(base, [], _BEFORE, _NOBODY, _EPOCH)
+    root = await mirror.commit(base, [], _BEFORE, LOCAL_AUTHOR, _EPOCH)
     merged_in = (await git(mirror.path, "rev-parse", "--verify", "--end-of-options", onto)).text
     ours, before, theirs = (f"{label}-{merged_in[:8]}" for label in (_OURS, _BEFORE, _THEIRS))
     branches = {
-        label: await mirror.commit(side, [root], label, _NOBODY, _EPOCH)
+        label: await mirror.commit(side, [root], label, LOCAL_AUTHOR, _EPOCH)
         for label, side in ((ours, tree), (theirs, onto))
     }
     async with mirror.spare() as folder:

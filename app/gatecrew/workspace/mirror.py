@@ -17,7 +17,17 @@ from gatecrew.workspace.git import NO_ATTRIBUTES, TIMEOUT, Exited, GitError, Rem
 from gatecrew.workspace.objects import EXECUTABLE, FILE, OBJECT_ID, Entry, Objects, id_of, mode_of
 from gatecrew.workspace.paths import READ_LIMIT
 
-__all__ = ["Author", "Commit", "FileChange", "GitError", "HeadMoved", "Mirror", "PushRefused", "Remote"]
+__all__ = [
+    "LOCAL_AUTHOR",
+    "Author",
+    "Commit",
+    "FileChange",
+    "GitError",
+    "HeadMoved",
+    "Mirror",
+    "PushRefused",
+    "Remote",
+]
 
 _COMPARE = ("diff-tree", "-r", "--no-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
 _PATHS_PER_CALL = 200
@@ -48,6 +58,10 @@ class FileChange:
 class Author:
     name: str
     email: str
+
+
+LOCAL_AUTHOR = Author("gatecrew", "gatecrew@localhost")
+"""Of the commits that are not made as the App."""
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING
 
 from gatecrew.evidence.secrets.shapes import Sighting, key_lines, sightings
 from gatecrew.pipeline.value import Problem
+from gatecrew.workspace.objects import SUBMODULE
 from gatecrew.workspace.once import Once
 
 if TYPE_CHECKING:
@@ -25,7 +26,6 @@ REDACTED = "[redacted]"
 LARGEST_FILE = 100 * 2**20  # GitHub takes nothing larger
 _LARGEST_UNCHANGED_FILE = 2**20
 _FILES_AT_ONCE = 200
-_SUBMODULE = "160000"
 _SAMPLES = re.compile(
     r"(?:^|[/_.-])(?:tests?|specs?|fixtures?|testdata|mocks?|examples?|samples?|docs?|conftest)(?:[/_.-]|$)"
     r"|\.(?:md|mdx|rst|snap)$",
@@ -89,7 +89,7 @@ def _batches(changes: Iterable["FileChange"]) -> Iterator[list[str]]:
     batch: list[str] = []
     size = 0
     for change in changes:
-        if change.mode == _SUBMODULE:
+        if change.mode == SUBMODULE:
             continue
         if change.size > LARGEST_FILE:
             raise Problem(
