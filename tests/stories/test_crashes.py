@@ -60,7 +60,7 @@ def assert_nothing_is_doubled(story, gates, commits):
     (pull,) = story.repo.pulls
     assert len(story.comments("status")) == 1
     assert len(story.comments("gate")) == gates
-    assert len(story.repo.commits(pull)) == commits
+    assert len(story.repo.commits(pull)) <= commits  # a push that was held up goes with the next
     assert story.repo.branches == sorted(["main", pull.head])
     assert story.repo.read(pull, "shop.py") == FIX["write"]["shop.py"]
 
