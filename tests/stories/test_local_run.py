@@ -138,3 +138,20 @@ def test_the_app_reviews_a_branch_that_passed_locally_like_any_persons(story, tm
     assert "No gate is open" in story.say("/approve release")
     story.cannot_merge()
     assert pull.head_sha == head
+
+
+@pytest.mark.slow
+def test_an_approval_does_not_cover_what_you_committed_after_the_gate_was_shown(checkout):
+    crew = Crew()
+    gatecrew(checkout, crew, "run", "--workflow", "implement", "Ship $50 free")
+    git(checkout, "switch", "gatecrew/1-ship-50-free")
+    (checkout / "README.md").write_text("My own words.\n")
+    git(checkout, "commit", "-am", "Mine")
+    git(checkout, "switch", "trunk")
+
+    late = gatecrew(checkout, crew, "run", "--resume", "--answer", "/approve")
+
+    assert (late.returncode, late.stderr) == (2, "The run has changed since, so that was not counted.\n")
+    assert "The release gate" in gatecrew(checkout, crew, "run", "--resume").stdout
+    assert "+My own words." in crew.of("review")[-1].prompt
+    assert git(checkout, "show", "gatecrew/1-ship-50-free:README.md") == "My own words.\n"
