@@ -112,16 +112,7 @@ jobs:
           ANSWER: ${{ inputs.answer }}
           PRIVATE: ${{ github.event.repository.private }}
         run: |
-          # A waiting run's branch may hold rounds that GitHub has not seen. It gives way only if GitHub's has moved.
-          branches=$(git for-each-ref --format='%(objectname) %(refname:lstrip=3)' refs/remotes/origin/gatecrew/)
-          while read -r commit branch; do
-            [[ $commit ]] || continue
-            if ! { git show-ref -q --verify "refs/heads/$branch" && grep -qsxF "$commit $branch" "$GATECREW_DATA_DIR/seen"; }; then
-              git update-ref "refs/heads/$branch" "$commit"
-            fi
-          done <<<"$branches"
-          mkdir -p "$GATECREW_DATA_DIR"
-          echo "$branches" >"$GATECREW_DATA_DIR/seen"
+          git fetch -q . '+refs/remotes/origin/gatecrew/*:refs/heads/gatecrew/*'
           if [[ $GITHUB_EVENT_NAME == issues ]]; then
             asked=(--event "$GITHUB_EVENT_PATH" --writer "$GITHUB_ACTOR" --writer "${AUTHOR:-$GITHUB_ACTOR}")
           else
@@ -154,7 +145,7 @@ jobs:
           cd "$RUNNER_TEMP"
           jq .github outcome.json >out/github.json
           shopt -s nullglob
-          tar -czf - data/local.db* data/*.bundle data/seen |
+          tar -czf - data/local.db* data/*.bundle |
             gpg --batch --no-autostart --passphrase-fd 3 --s2k-count 65011712 --output out/state.gpg \
               --symmetric 3<<<"$STATE_KEY"
 

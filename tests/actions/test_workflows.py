@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from gatecrew.simulator import Simulator
-from gatecrew.simulator.model import ScriptedModel, fail
+from gatecrew.simulator.model import ScriptedModel
 from gatecrew.simulator.sample import sample
 from tests.actions.runner import EXAMPLES, Runner, workflow_named
 from tests.checkouts import shop
@@ -214,26 +214,3 @@ def test_each_group_of_a_plan_gets_its_own_pull_request(actions):
 
     assert [pull.head for pull in runner.repo.pulls] == ["gatecrew/1-core", "gatecrew/1-screens"]
     assert runner.repo.read(runner.repo.pulls[1], "docs/B.md") == "Done.\n"
-
-
-@slow
-def test_a_round_that_is_not_yet_on_github_outlasts_a_gate_and_a_persons_push_is_kept(actions):
-    runner = actions()
-    repo, crew, maintainer = runner.repo, runner.model.script, runner.repo.person("maintainer", "write")
-    crew.rounds = [FIX, writing({"SECOND.md": "Two.\n"}), writing({"THIRD.md": "Three.\n"})]
-    crew.on("reviewer", answer(findings=[finding()]), round=2)
-    crew.on("build", fail(401), round=3, times=1)
-    ready = label(runner, maintainer.open_issue(**sample()["issue"]), "gatecrew:implement", maintainer)
-    (pull,) = repo.pulls
-    stopped = reply(runner, ready, "/reject Say more.")
-    assert "SECOND.md" not in repo.files(pull.head)
-
-    ready = reply(runner, stopped, "/retry")
-
-    assert {"SECOND.md", "THIRD.md"} <= set(repo.files(pull.head))
-
-    maintainer.push(pull.head, {"THEIRS.md": "Mine.\n"})
-    reply(runner, ready, "")
-
-    assert len(crew.of("review")) == 4
-    assert "THEIRS.md" in crew.of("review")[-1].prompt
