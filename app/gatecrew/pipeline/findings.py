@@ -106,9 +106,9 @@ def verdict_of(findings: Sequence[Finding]) -> ReviewVerdict:
 
 
 def merged(findings: Iterable[Finding]) -> list[list[Finding]]:
-    """Each fault once, the gravest first, with all the findings that report it."""
+    """Each fault once, the gravest first, with all the findings that report it, whichever came first."""
     by_path: dict[str, list[list[Finding]]] = {}
-    for finding in sorted(findings, key=lambda finding: finding.rank):
+    for finding in sorted(findings, key=lambda each: (each.rank, not each.suggestion, each.lens)):
         groups = by_path.setdefault(finding.path, [])
         if group := next((group for group in groups if same_fault(group[0], finding)), None):
             group.append(finding)
