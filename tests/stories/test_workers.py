@@ -61,6 +61,7 @@ def test_a_dead_workers_stage_moves_and_a_stalled_one_changes_nothing(cluster):
 @pytest.mark.parametrize("write", ["gatecrew gate", "gatecrew review", '"success"'])
 def test_a_stalled_workers_late_write_is_put_right(cluster, write):
     story = cluster(workers=0)
+    story.github.clock.speed = 10  # or the token of the write that is on its way would expire
     story.crew.on("code-reviewer", answer(findings=[finding(severity="nit")]))
     sleeper, sent, lands = story.server.process, threading.Event(), threading.Event()
 
