@@ -89,7 +89,7 @@ class Faults:
         self._counts["kills"] += 1
         if disk_lost:
             shutil.rmtree(victim.data, ignore_errors=True)
-            self._counts["of which lost their disk too"] += 1
+            self._counts["kills that lost the disk too"] += 1
         return None
 
     def _crash(self) -> None:
@@ -105,7 +105,7 @@ class Faults:
         while not self._closed.wait(0.05):
             while held:
                 delivery = held.pop(0)
-                delayed = self._happens(_DELAYED, "deliveries overtaken by later ones")
+                delayed = self._happens(_DELAYED, "deliveries held up for later ones to overtake")
                 late[delivery] = time.monotonic() + delayed * self._post.uniform(0.5, 5)
             for delivery in [each for each, due in late.items() if due <= time.monotonic()]:
                 del late[delivery]
