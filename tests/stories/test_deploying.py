@@ -67,6 +67,7 @@ def test_from_the_label_through_staging_to_production(story, site):
     assert site.history == [("staging", merge), ("production", merge)]
 
 
+@slow
 def test_a_bad_release_is_rolled_back_and_the_next_deployment_lists_it(story, site):
     create(story, site, "staging")
     change(story)

@@ -25,6 +25,7 @@ def experiment(story, costs, promising=True):
     story.label("gatecrew:experiment")
 
 
+@pytest.mark.slow
 def test_the_best_iteration_is_kept_and_tampering_with_the_eval_does_not_survive(story):
     def cheat(turn):
         tamper = (

@@ -139,6 +139,7 @@ def test_commands_that_people_wrote_and_that_do_not_work_stop_the_run_before_any
     assert not story.crew.of("build") + story.crew.of("commands")
 
 
+@pytest.mark.slow
 def test_with_evidence_from_ci_the_round_is_pushed_and_the_check_waits(story):
     repo = story.create(settings=CI % "1h")
     story.crew.rounds = [FIX, writing({"NOTES.md": "Mended.\n"})]

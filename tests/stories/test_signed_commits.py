@@ -8,6 +8,7 @@ from tests.stories.test_crashes import Killer, assert_nothing_is_doubled
 SETTINGS = ".github/gatecrew.yml"
 
 
+@pytest.mark.slow
 def test_a_refusal_names_the_setting_and_with_it_the_run_goes_on_to_a_merge(story):
     repo = story.create({".github/shared/project_state.md": "# Board\n"})
     repo.require_signatures()

@@ -163,6 +163,7 @@ def test_no_other_pull_request_is_green_on_this_ones_verdict(story):
     story.until("success")
 
 
+@pytest.mark.slow
 def test_a_commit_that_is_force_pushed_away_during_a_round_stays_away(story):
     pushed, reached = threading.Event(), threading.Event()
     story.label("gatecrew:plan")

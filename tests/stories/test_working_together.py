@@ -311,6 +311,7 @@ def test_only_the_summary_is_committed_to_a_moved_folder_and_the_pull_request_op
     assert len(story.repo.commits(pull)) == 1
 
 
+@pytest.mark.slow
 def test_reopening_takes_the_crews_run_up_again_but_not_for_someone_who_only_triages(story):
     story.label("gatecrew:implement", "gatecrew:plan")
     story.gate("plan")
