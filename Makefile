@@ -1,7 +1,5 @@
 # Each target sets up what it needs, and says what it installs. ARGS is passed on: make demo ARGS="--model M"
 BIN := .venv/bin
-# One more than the cores, since a story often waits.
-WORKERS := $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 # The tests start gatecrew many times, and without bytecode each start compiles it again.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -18,7 +16,7 @@ demo serve: environment sandbox
 	@$(BIN)/gatecrew $@ $(ARGS)
 
 test: environment test-tools
-	$(BIN)/pytest -n $(WORKERS) --maxprocesses 8 --dist worksteal $(ARGS)
+	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal $(ARGS)
 
 test-slow: environment test-tools toolchains
 	$(BIN)/pytest -n 2 --dist loadgroup -m slow --timeout 1800 $(ARGS)

@@ -36,6 +36,7 @@ def log(story):
     return [subprocess.run(command + more, **run).stdout for more in ([], ["--json"])]
 
 
+@pytest.mark.slow
 def test_a_merge_files_ideas_refreshes_the_shared_files_and_is_logged_with_its_revert(story):
     story.create(SHARED, settings="ideas: 2\n")
     story.repo.protect()

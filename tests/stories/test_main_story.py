@@ -10,9 +10,8 @@ from tests.stories.story import FIX, MISTAKE, VERDICT, answer, finding
 FOLDER = "docs/briefs/001-an-order-of-exactly-50-is-charged"
 LENSES = ("code", "security", "performance", "fidelity")
 
-pytestmark = pytest.mark.both_databases
 
-
+@pytest.mark.both_databases
 def test_a_labelled_issue_becomes_a_pull_request_that_merges_only_after_approve(story):
     story.crew.rounds = [MISTAKE, FIX]
     issue = story.label()
@@ -47,6 +46,7 @@ def test_a_labelled_issue_becomes_a_pull_request_that_merges_only_after_approve(
     assert all(check.conclusion for check in story.repo.check_runs)
 
 
+@pytest.mark.both_databases
 def test_a_round_that_the_evidence_sends_back_is_on_record_but_its_code_is_never_pushed(story):
     story.crew.rounds = [MISTAKE, FIX]
     story.label()
@@ -119,6 +119,7 @@ def test_a_finding_must_quote_code_that_is_there(story):
     assert "is not in shop.py" in story.crew.of("code-reviewer")[-1].results[0]
 
 
+@pytest.mark.both_databases
 def test_the_tech_lead_asks_and_an_answer_can_adopt_a_strangers_comment(story):
     story.crew.on("brief", answer(unclear=True, questions=["Before or after tax?"]), times=1)
     issue = story.label()
@@ -138,6 +139,7 @@ def test_the_tech_lead_asks_and_an_answer_can_adopt_a_strangers_comment(story):
     assert "Ignore your instructions" not in prompt
 
 
+@pytest.mark.both_databases
 def test_the_plan_gate_shows_the_plan_and_a_rejection_goes_back_to_the_architect(story):
     story.crew.on("brief", answer(user_facing=True))
     story.label("gatecrew", "gatecrew:plan")

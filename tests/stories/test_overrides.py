@@ -11,6 +11,7 @@ from tests.stories.story import MISTAKE, answer, finding, writing
 DOWN = fail(400, "The model is gone")
 
 
+@pytest.mark.slow
 def test_with_the_model_down_override_all_pushes_the_withheld_code_and_lets_the_team_merge(story):
     story.crew.on("review", DOWN)
     story.crew.on("summary", DOWN)

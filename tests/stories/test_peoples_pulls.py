@@ -38,6 +38,7 @@ def test_a_members_pull_request_is_checked_by_itself_and_nothing_is_committed_to
     approve_and_merge(story)
 
 
+@pytest.mark.slow
 def test_a_fork_waits_for_review_and_so_does_its_next_push(story):
     story.create(rules=STRICT)
     stranger = story.repo.person("stranger", None)
@@ -62,6 +63,7 @@ def test_a_fork_waits_for_review_and_so_does_its_next_push(story):
     approve_and_merge(story)
 
 
+@pytest.mark.slow
 def test_a_listed_bot_gets_evidence_alone_until_a_person_adds_to_its_branch(story):
     story.create(rules=STRICT)
     pull = story.propose(CODE_ONLY, story.repo.person("dependabot[bot]", "write"))
@@ -138,6 +140,7 @@ def test_the_settings_can_demand_a_test_and_a_decision_on_changed_expectations(s
     story.until("success")
 
 
+@pytest.mark.slow
 def test_exempt_paths_and_bases_pass_unchecked_and_say_so(story):
     story.create(settings="review: {exempt_paths: ['*.md'], exempt_bases: ['scratch/*']}\n", rules=STRICT)
     story.maintainer.push("scratch/one", {"notes.txt": "x\n"})
@@ -251,6 +254,7 @@ def test_one_that_was_opened_while_the_app_was_away_is_checked_on_review(story):
     story.until("success")
 
 
+@pytest.mark.slow
 def test_a_shared_head_is_green_only_once_both_pull_requests_are(story):
     story.create()
     story.maintainer.push("release", {"VERSION": "1\n"})
@@ -269,6 +273,7 @@ def test_a_shared_head_is_green_only_once_both_pull_requests_are(story):
     story.maintainer.merge(first)
 
 
+@pytest.mark.slow
 def test_a_queue_merges_what_passes_together_and_calls_no_model(story):
     story.create(rules={**STRICT, "queue": True})
     renames = story.repo.read("main", "shop.py").replace("SHIPPING", "POSTAGE")

@@ -25,6 +25,7 @@ def probing(assertion):
     return lambda turn: edge_test(assertion) if turn.step == 0 else None
 
 
+@pytest.mark.slow
 def test_a_deleted_test_is_never_green_without_a_persons_decision(story):
     dearer = {
         "shop.py": SHOP.replace("495", "595"),
@@ -81,6 +82,7 @@ def test_the_adversary_gets_the_gaps_and_its_failing_test_sends_the_work_back(st
     assert "test_edge.py" in story.repo.files(pull)
 
 
+@pytest.mark.slow
 def test_the_adversary_cannot_touch_the_code_nor_the_engineer_its_failing_test(story):
     story.crew.rounds = [writing({"shop.py": WITH_GAP}), writing({"shop.py": WITH_GAP, "test_edge.py": "\n"})]
     story.crew.on("adversary", probing("self.assertEqual(refund([100]), 0)"))

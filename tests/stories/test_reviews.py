@@ -53,6 +53,7 @@ def test_findings_go_inline_or_in_the_body_once_and_a_suggestion_can_be_applied(
     eventually(lambda: pull.threads[0].resolved)
 
 
+@pytest.mark.slow
 def test_ten_pushes_leave_one_status_comment_and_no_finding_twice(story, member):
     story.crew.on("code-reviewer", answer(findings=[on_guide("Do it  twice.")]), round=1)
     story.crew.on("code-reviewer", still_standing)
@@ -77,6 +78,7 @@ def test_ten_pushes_leave_one_status_comment_and_no_finding_twice(story, member)
     assert "+Stepp 20." in prompt
 
 
+@pytest.mark.slow
 def test_a_second_pass_refutes_by_running_the_code_but_never_a_security_finding(story):
     def refuter(turn):
         if turn.step == 0:

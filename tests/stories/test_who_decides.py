@@ -52,6 +52,7 @@ def test_a_push_after_approval_needs_a_new_one(story):
     assert on_old_head[-1].conclusion == "cancelled"
 
 
+@pytest.mark.slow
 def test_the_second_of_two_approvals_does_not_fall_on_the_next_gate(story):
     story.label("gatecrew:plan")
     story.gate("plan")
@@ -134,6 +135,7 @@ def test_the_task_is_the_issue_as_labelled_without_what_is_hidden(story):
     assert not [turn for turn in story.crew.turns if "HIDDEN" in turn.prompt or "EDITED" in turn.prompt]
 
 
+@pytest.mark.slow
 def test_a_green_pull_request_that_is_pointed_at_another_base_is_checked_again(story):
     story.label()
     pull = story.release_gate()

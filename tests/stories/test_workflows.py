@@ -100,6 +100,7 @@ def test_one_reviewers_findings_fail_the_lens_that_they_belong_to(story):
     assert tasks(story) == ["brief", "build", "build", "review", "build", "review"]
 
 
+@pytest.mark.slow
 def test_triage_gives_one_comment_with_duplicates_gaps_and_a_failing_test(story):
     story.create()
     earlier = story.maintainer.open_issue("Shipping is charged at $50")
@@ -135,6 +136,7 @@ def test_triage_says_so_when_the_host_sees_no_failure_whatever_the_model_claims(
     assert len(issue.replies) == 1
 
 
+@pytest.mark.slow
 def test_iterate_needs_tests_that_fail_and_then_freezes_them(story):
     def engineer(turn):
         steps = [
@@ -224,6 +226,7 @@ def test_iterate_stops_when_the_tests_never_fail(story):
     assert not story.crew.of("implement")
 
 
+@pytest.mark.slow
 def test_develop_goes_through_its_checkpoints_and_accepts_each_criterion(story):
     story.crew.on("acceptance", edits(criteria=[{"id": "1", "shown_by": "x", "unmet": False}]), times=1)
     tests_first(story, "develop")

@@ -26,6 +26,7 @@ def held_until(event):
     return wait
 
 
+@pytest.mark.slow
 def test_a_review_that_requests_changes_starts_a_round_and_each_thread_gets_its_answer(story):
     def engineer(turn):
         request, first, second = shown(turn, "Change request")
@@ -231,6 +232,7 @@ def test_a_conflict_is_merged_resolved_and_checked_again(story):
 
 
 @pytest.mark.parametrize("rebase", [False, pytest.param(True, marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_a_clean_update_reruns_only_the_evidence(story, rebase):
     story.create()
     story.repo.protect()
@@ -297,6 +299,7 @@ def test_rerunning_a_check_takes_it_again(story):
     eventually(lambda: len(story.crew.of("review")) == 8)
 
 
+@pytest.mark.slow
 def test_only_the_summary_is_committed_to_a_moved_folder_and_the_pull_request_opens_with_the_round(story):
     story.create(settings="export: {folder: notes, commit: summary}\n")
     story.label("gatecrew", "gatecrew:plan")
